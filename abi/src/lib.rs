@@ -1,0 +1,25 @@
+//! What the card and its host agree on, each defined once.
+//!
+//! A layout is written inside a macro such as [`flow_layouts!`] that hands it to an emitter. This
+//! crate's emitter makes the host's types; the core's makes its signal bundles; and the register
+//! manual is printed from the same descriptions.
+
+pub mod flow;
+pub mod frame;
+pub mod hash;
+pub mod headers;
+pub mod icrc;
+pub mod layout;
+pub mod numbers;
+pub mod opcode;
+pub mod registers;
+pub mod rings;
+pub mod sizes;
+
+pub use flow::{Action, FlowKey, Record, Sequence, Slot};
+pub use frame::{Class, Connect, ConnectStep, Fields, Nak, Order, Rule, Sample, Transport};
+pub use layout::{Layout, Line};
+pub use numbers::{FlowId, Gid, Iova, PortId, Psn, Qpn};
+pub use registers::{Counter, Register};
+pub use rings::{Command, Event, Fault, Report, Status};
+pub use sizes::Sizes;

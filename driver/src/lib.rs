@@ -1,0 +1,3 @@
+//! The userspace driver.
+
+pub mod bus;

@@ -1,0 +1,1 @@
+//! The card's core, in rust-hdl.

@@ -1,0 +1,1 @@
+//! Simulated cards, capture replay and benchmarks.
