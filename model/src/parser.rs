@@ -1,0 +1,202 @@
+//! What a frame is, and where its headers are.
+
+use std::net::Ipv4Addr;
+
+use heddle_abi::headers::{
+    Aeth, Bth, CONGESTION_EXPERIENCED, CmDisconnect, CmReply, CmRequest, Deth, Ethernet, Ipv4,
+    Ipv6, MAX_FRAME, MAX_TAGS, MIN_FRAME, MIN_PATH_MTU, Mad, ROCE_PORT, Reth, Udp, VlanTag, cm,
+    ether_type, protocol,
+};
+use heddle_abi::opcode::{TRAITS, UD_SEND_ONLY, XRCETH_BYTES};
+use heddle_abi::{Class, Connect, ConnectStep, Fields, Nak, PortId, Qpn, Sample, Transport, icrc};
+
+/// Every header up to the BTH ends within this many bytes.
+const HEAD_BYTES: usize = 128;
+
+/// What the parser says of a frame.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Parsed {
+    /// What it is. If it is damaged, the rest is zero.
+    pub class: Class,
+    /// What rules match on.
+    pub fields: Fields,
+    /// What it adds to its flow's record. Zero unless it is well-formed RoCEv2.
+    pub sample: Sample,
+    /// What it tells of a connection.
+    pub connect: Connect,
+    /// Where its headers are.
+    pub offsets: Offsets,
+}
+
+/// Places in a frame, in bytes from its start. A part that the frame lacks is at zero.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Offsets {
+    /// What follows the EtherType behind the tags: the IP header, if `has_ip`.
+    pub ip: usize,
+    /// The UDP or TCP header, if `has_ports`.
+    pub udp: usize,
+    /// The BTH, if `has_bth`.
+    pub bth: usize,
+    /// The ICRC, if `has_bth`.
+    pub icrc: usize,
+}
+
+/// What both IP versions tell of their payload.
+struct Datagram {
+    payload_at: usize,
+    end: usize,
+    starts_payload: bool,
+    /// It has no options and is not a fragment.
+    plain: bool,
+    ecn: u8,
+}
+
+/// Parses a frame without FCS, and checks its ICRC.
+pub fn parse(frame: &[u8], port: PortId) -> Parsed {
+    let mut parsed = parse_headers(frame, port);
+    let at = parsed.offsets;
+    if parsed.fields.has_bth
+        && icrc::compute(&frame[at.ip..at.icrc]) != frame[at.icrc..][..icrc::BYTES]
+    {
+        parsed.sample.icrc_error = true;
+        parsed.connect = Connect::default();
+    }
+    parsed
+}
+
+/// As [`parse`], but takes the ICRC to be good, and so reads no payload.
+pub fn parse_headers(frame: &[u8], port: PortId) -> Parsed {
+    let mut parsed = Parsed::default();
+    parsed.class = match frame.len() {
+        ..MIN_FRAME => Class::Undersize,
+        MIN_FRAME..=MAX_FRAME => {
+            parsed.fields.port = port;
+            parsed.ethernet(frame)
+        }
+        _ => Class::Oversize,
+    };
+    parsed
+}
+
+impl Parsed {
+    fn ethernet(&mut self, frame: &[u8]) -> Class {
+        let mut head = [0; HEAD_BYTES];
+        let known = frame.len().min(HEAD_BYTES);
+        head[..known].copy_from_slice(&frame[..known]);
+
+        let (fields, mut at) = (&mut self.fields, Ethernet::BYTES);
+        fields.ether_type = Ethernet::read(&head).unwrap_or_default().ether_type;
+        for _ in 0..MAX_TAGS {
+            if ether_type::TAGS.contains(&fields.ether_type) {
+                let tag = VlanTag::read(&head[at..]).unwrap_or_default();
+                if !fields.has_vlan {
+                    (fields.has_vlan, fields.vlan) = (true, tag.vlan);
+                }
+                fields.ether_type = tag.ether_type;
+                at += VlanTag::BYTES;
+            }
+        }
+        self.offsets.ip = at;
+
+        let datagram = match fields.ether_type {
+            ether_type::IPV4 => self.ipv4(&head[at..]),
+            ether_type::IPV6 => self.ipv6(&head[at..]),
+            ether_type::ROCE_V1 => return Class::RoceV1,
+            ether_type::MAC_CONTROL => return Class::Pause,
+            other if ether_type::LINK_CONTROL.contains(&other) => return Class::LinkControl,
+            _ => None,
+        };
+        datagram.map_or(Class::Other, |datagram| self.transport(frame, &head, &datagram))
+    }
+
+    fn ipv4(&mut self, header: &[u8]) -> Option<Datagram> {
+        let ip = Ipv4::read(header).filter(|ip| ip.version == 4 && ip.header_words >= 5)?;
+        self.fields.src = Ipv4Addr::from(ip.src).into();
+        self.fields.dst = Ipv4Addr::from(ip.dst).into();
+        (self.fields.protocol, self.fields.dscp) = (ip.protocol, ip.dscp);
+        Some(Datagram {
+            payload_at: self.offsets.ip + 4 * usize::from(ip.header_words),
+            end: self.offsets.ip + usize::from(ip.total_length),
+            starts_payload: ip.fragment_offset == 0,
+            plain: ip.header_words == 5 && !ip.more_fragments,
+            ecn: ip.ecn,
+        })
+    }
+
+    fn ipv6(&mut self, header: &[u8]) -> Option<Datagram> {
+        let ip = Ipv6::read(header).filter(|ip| ip.version == 6)?;
+        (self.fields.src, self.fields.dst) = (ip.src, ip.dst);
+        (self.fields.protocol, self.fields.dscp) = (ip.next_header, ip.dscp);
+        let payload_at = self.offsets.ip + Ipv6::BYTES;
+        let end = payload_at + usize::from(ip.payload_length);
+        Some(Datagram { payload_at, end, starts_payload: true, plain: true, ecn: ip.ecn })
+    }
+
+    fn transport(&mut self, frame: &[u8], head: &[u8], ip: &Datagram) -> Class {
+        let fields = &mut self.fields;
+        fields.has_ip = true;
+        fields.has_ports =
+            ip.starts_payload && matches!(fields.protocol, protocol::UDP | protocol::TCP);
+        if !fields.has_ports {
+            return Class::Ip;
+        }
+        self.offsets.udp = ip.payload_at;
+        let udp = Udp::read(&head[ip.payload_at..]).unwrap_or_default();
+        (fields.src_port, fields.dst_port) = (udp.src_port, udp.dst_port);
+        if fields.protocol != protocol::UDP || udp.dst_port != ROCE_PORT {
+            return Class::Ip;
+        }
+
+        let bth_at = ip.payload_at + Udp::BYTES;
+        let bth = Bth::read(&head[bth_at..]).unwrap_or_default();
+        let traits = &TRAITS[usize::from(bth.opcode)];
+        let least = Bth::BYTES + usize::from(traits.extension_bytes + bth.pad) + icrc::BYTES;
+        let well_formed = ip.plain
+            && bth.version == 0
+            && ip.end <= frame.len()
+            && ip.end == ip.payload_at + usize::from(udp.length)
+            && ip.end >= bth_at + least;
+        if !well_formed {
+            return Class::Malformed;
+        }
+
+        fields.has_bth = true;
+        (fields.opcode, fields.pkey, fields.dest_qp) = (bth.opcode, bth.pkey, bth.dest_qp);
+        (self.offsets.bth, self.offsets.icrc) = (bth_at, ip.end - icrc::BYTES);
+        let extension = &frame[bth_at + Bth::BYTES..];
+        let reth_at = if traits.transport == Transport::Xrc { XRCETH_BYTES } else { 0 };
+        self.sample = Sample {
+            length: frame.len() as u16,
+            icrc_error: false,
+            marked: ip.ecn == CONGESTION_EXPERIENCED,
+            cnp: traits.class == Class::Cnp,
+            nak: Aeth::read(extension).filter(|_| traits.has_aeth).map_or(Nak::Absent, Nak::from),
+            transport: traits.transport,
+            order: traits.order,
+            spans: traits.reads
+                && Reth::read(&extension[reth_at..]).is_some_and(|reth| reth.length > MIN_PATH_MTU),
+            psn: bth.psn,
+        };
+        if (bth.opcode, bth.dest_qp, udp.length) == (UD_SEND_ONLY, Qpn::MANAGEMENT, cm::UDP_LENGTH)
+        {
+            self.connect = connect(&extension[Deth::BYTES..]).unwrap_or_default();
+        }
+        traits.class
+    }
+}
+
+fn connect(datagram: &[u8]) -> Option<Connect> {
+    let mad = Mad::read(datagram).filter(|mad| mad.management_class == cm::CLASS)?;
+    let body = &datagram[Mad::BYTES..];
+    let (step, (id, qp)) = match mad.attribute {
+        cm::REQUEST => {
+            (ConnectStep::Request, CmRequest::read(body).map(|m| (m.local_id, m.local_qp))?)
+        }
+        cm::REPLY => (ConnectStep::Reply, CmReply::read(body).map(|m| (m.remote_id, m.local_qp))?),
+        cm::DISCONNECT => {
+            (ConnectStep::Disconnect, CmDisconnect::read(body).map(|m| (m.remote_id, m.remote_qp))?)
+        }
+        _ => return None,
+    };
+    Some(Connect { step, id, qp })
+}
