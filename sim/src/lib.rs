@@ -1,1 +1,4 @@
 //! Simulated cards, capture replay and benchmarks.
+
+pub mod bench;
+pub mod traffic;
