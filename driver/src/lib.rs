@@ -1,3 +1,30 @@
 //! The userspace driver.
+//!
+//! A [`Driver`] sees a card only through a [`bus::Bus`], so the same code runs on hardware and in
+//! simulation. It has no thread: its caller alternates [`Driver::wait`] and [`Driver::poll`], and
+//! reads [`Driver::events`].
 
 pub mod bus;
+
+mod counters;
+mod cuckoo;
+mod driver;
+mod entries;
+mod error;
+mod exchanges;
+mod flow;
+mod options;
+mod registers;
+mod rings;
+mod rules;
+mod stream;
+mod tally;
+
+pub use counters::{Counters, PortCounters};
+pub use driver::Driver;
+pub use error::{Error, InputError, Result};
+pub use flow::{Flow, FlowSpec, Outcome, Pair};
+pub use options::{Options, Traffic};
+pub use rules::digest;
+pub use stream::{EndReason, FlowEvent, Miss};
+pub use tally::{Counts, Tally};

@@ -1,0 +1,145 @@
+//! Where each flow lives in the card's table. This is also the driver's only index of keys.
+
+use heddle_abi::hash::{CANDIDATES, KeyHash};
+use heddle_abi::{FlowId, Sizes};
+
+/// The most slots that one search for room looks beyond.
+const SEARCH_LIMIT: usize = 4096;
+/// A cell holds its flow's id plus one in this many bits, and a tag of its hash above them.
+const ID_BITS: u32 = 18;
+const EMPTY: u32 = 0;
+
+/// A slot that a search has reached, and the step whose occupant could move into it.
+#[derive(Clone, Copy)]
+struct Step {
+    slot: u32,
+    parent: Option<u16>,
+}
+
+/// The layout of the table.
+pub(crate) struct Cuckoo {
+    sizes: Sizes,
+    /// By slot. Four bytes each keep the whole table in a core's cache.
+    cells: Vec<u32>,
+    /// By flow id.
+    hashes: Vec<u64>,
+    /// A search has failed since the last removal. Others then look only one move deep, so that
+    /// a flood of misses on a full table stays cheap.
+    crowded: bool,
+    steps: Vec<Step>,
+    moved: Vec<u32>,
+}
+
+fn tag(hash: KeyHash) -> u32 {
+    // The multiplication draws on all ways' rows, as keys in one bucket share one of them.
+    (hash.0.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (32 + ID_BITS)) as u32
+}
+
+fn flow_in(cell: u32) -> Option<FlowId> {
+    (cell % (1 << ID_BITS)).checked_sub(1).map(FlowId)
+}
+
+impl Cuckoo {
+    pub fn new(sizes: Sizes) -> Self {
+        Self {
+            sizes,
+            cells: vec![EMPTY; sizes.table_slots()],
+            hashes: vec![0; sizes.table_slots()],
+            crowded: false,
+            steps: Vec::new(),
+            moved: Vec::new(),
+        }
+    }
+
+    /// The flow in a slot.
+    #[inline]
+    pub fn occupant(&self, slot: u32) -> Option<FlowId> {
+        flow_in(self.cells[slot as usize])
+    }
+
+    /// The flow with this hash that `is_it` accepts.
+    #[inline]
+    pub fn find(&self, hash: KeyHash, is_it: impl Fn(FlowId) -> bool) -> Option<FlowId> {
+        let cells = hash.slots(&self.sizes).map(|slot| self.cells[slot as usize]);
+        let tagged = cells.into_iter().filter(|cell| cell >> ID_BITS == tag(hash));
+        tagged.filter_map(flow_in).find(|&flow| is_it(flow))
+    }
+
+    /// The slot of a flow that is in the table.
+    pub fn slot_of(&self, flow: FlowId) -> u32 {
+        let mut slots = self.candidates(flow).into_iter();
+        slots.find(|&slot| self.occupant(slot) == Some(flow)).expect("the flow is in the table")
+    }
+
+    /// Puts a flow in one of its hash's slots.
+    #[inline]
+    pub fn set(&mut self, slot: u32, flow: FlowId, hash: KeyHash) {
+        self.cells[slot as usize] = tag(hash) << ID_BITS | (flow.0 + 1);
+        self.hashes[flow.0 as usize] = hash.0;
+    }
+
+    /// Empties a slot.
+    pub fn clear(&mut self, slot: u32) {
+        self.cells[slot as usize] = EMPTY;
+        self.crowded = false;
+    }
+
+    /// Empties one of the hash's slots, moving as few flows as can be, and returns it.
+    #[inline]
+    pub fn make_room(&mut self, hash: KeyHash) -> Option<u32> {
+        self.moved.clear();
+        let slots = hash.slots(&self.sizes);
+        self.first_empty(slots).or_else(|| self.displace(slots))
+    }
+
+    /// The slots that the last [`Self::make_room`] moved flows into. Written to the card in this
+    /// order, each overwrites only a flow that the one before has copied.
+    #[inline]
+    pub fn moved(&self) -> &[u32] {
+        &self.moved
+    }
+
+    fn candidates(&self, flow: FlowId) -> [u32; CANDIDATES] {
+        KeyHash(self.hashes[flow.0 as usize]).slots(&self.sizes)
+    }
+
+    #[inline]
+    fn first_empty(&self, slots: [u32; CANDIDATES]) -> Option<u32> {
+        // A mask, because which slot is empty is a branch that no processor can predict.
+        let is_empty = |column: usize| u32::from(self.cells[slots[column] as usize] == EMPTY);
+        let empty = (0..CANDIDATES).fold(0, |mask, column| mask | is_empty(column) << column);
+        slots.get(empty.trailing_zeros() as usize).copied()
+    }
+
+    /// Searches breadth first from full slots. The path is a shortest one, so no slot is on it twice.
+    fn displace(&mut self, full: [u32; CANDIDATES]) -> Option<u32> {
+        let limit = if self.crowded { CANDIDATES } else { SEARCH_LIMIT };
+        self.steps.clear();
+        self.steps.extend(full.map(|slot| Step { slot, parent: None }));
+        for at in 0..limit {
+            let from = self.steps.get(at)?.slot;
+            let slots = self.candidates(self.occupant(from)?);
+            if let Some(empty) = self.first_empty(slots) {
+                return Some(self.shift(at, empty));
+            }
+            if self.steps.len() < limit {
+                let others = slots.into_iter().filter(|&slot| slot != from);
+                self.steps.extend(others.map(|slot| Step { slot, parent: Some(at as u16) }));
+            }
+        }
+        self.crowded = true;
+        None
+    }
+
+    /// Moves each flow on the path to step `last` one slot on, the last one first.
+    fn shift(&mut self, last: usize, mut empty: u32) -> u32 {
+        let mut next = Some(last);
+        while let Some(Step { slot, parent }) = next.map(|at| self.steps[at]) {
+            assert!(!self.moved.contains(&slot), "slot {slot} holds a flow that has no copy");
+            self.cells.swap(slot as usize, empty as usize);
+            self.moved.push(empty);
+            (empty, next) = (slot, parent.map(usize::from));
+        }
+        empty
+    }
+}

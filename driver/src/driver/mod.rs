@@ -1,0 +1,204 @@
+//! The driver's calls. Each module beside this one holds one of its jobs.
+
+mod adopt;
+mod learn;
+mod pairing;
+mod sweep;
+mod table;
+
+use std::time::Duration;
+
+use heddle_abi::{FlowId, FlowKey, Rule, Sizes};
+
+use crate::bus::Bus;
+use crate::cuckoo::Cuckoo;
+use crate::entries::{Entries, Entry};
+use crate::exchanges::Exchanges;
+use crate::registers::Registers;
+use crate::rings::Rings;
+use crate::rules::RuleSet;
+use crate::stream::Stream;
+use crate::{Counters, Error, Flow, FlowEvent, Options, Result, Traffic};
+
+/// The most events that a report can cause: its own, and for a REP two pairs and two flows that
+/// end, and the new pair.
+const EVENTS_PER_REPORT: usize = 6;
+/// The most events that a sweep can cause for a flow: it is new, loses its pair and ends.
+const EVENTS_PER_FLOW: usize = 3;
+
+/// One open card. Dropping it leaves the card forwarding, with its flows and rules.
+pub struct Driver<B> {
+    rings: Rings<B>,
+    options: Options,
+    sizes: Sizes,
+    layout: Cuckoo,
+    entries: Entries,
+    /// Flows that wait for the end of a batch of reports before they go to the card.
+    staged: Vec<FlowId>,
+    rules: RuleSet,
+    exchanges: Exchanges,
+    stream: Stream,
+    unattributed_misses: u64,
+    /// The bus's time at the last sweep.
+    swept_at: Duration,
+    /// No flow has been idle from before this time of the card's.
+    oldest_activity: Duration,
+    failure: Option<String>,
+}
+
+impl<B: Bus> Driver<B> {
+    /// Resets the function, checks what the card is, starts its rings, and adopts the flows and
+    /// rules that it holds. Traffic is not disturbed.
+    pub fn open(mut bus: B, options: Options) -> Result<Self> {
+        bus.reset()?;
+        let sizes = bus.probe()?;
+        let rings = Rings::start(bus, options.rings, options.command_timeout)?;
+        let (slots, reports) = (sizes.table_slots(), rings.report_lines() + sizes.report_queue());
+        let mut driver = Self {
+            options,
+            sizes,
+            layout: Cuckoo::new(sizes),
+            entries: Entries::new(slots, []),
+            staged: Vec::new(),
+            rules: RuleSet::default(),
+            exchanges: Exchanges::default(),
+            stream: Stream::new(EVENTS_PER_FLOW * slots + EVENTS_PER_REPORT * reports, slots),
+            unattributed_misses: 0,
+            swept_at: rings.bus.now(),
+            oldest_activity: Duration::ZERO,
+            failure: None,
+            rings,
+        };
+        driver.program(if options.wipe { Self::wipe } else { Self::adopt })?;
+        Ok(driver)
+    }
+
+    /// Does the driver's regular work: learns from the reports that have come, and when a sweep
+    /// is due, brings the counts up to date and ages flows. Returns the number of reports.
+    ///
+    /// With [`Traffic::Paused`], every report has been read and every flow that it taught is in
+    /// the card's table when this returns.
+    pub fn poll(&mut self) -> Result<usize> {
+        self.guard(|driver| {
+            let reports = match driver.options.traffic {
+                Traffic::Live => driver.learn_from_ring()?,
+                Traffic::Paused => driver.learn_from_all()?,
+            };
+            if driver.until_sweep().is_zero() {
+                let now = driver.sweep()?;
+                driver.age(now)?;
+            }
+            Ok(reports)
+        })
+    }
+
+    /// Sleeps until [`Self::poll`] has work, or for `timeout`.
+    pub fn wait(&mut self, timeout: Duration) -> Result<()> {
+        let timeout = timeout.min(self.until_sweep());
+        self.guard(|driver| driver.rings.wait_for_report(timeout).map(drop))
+    }
+
+    /// Returns when every frame that the card had classified before the call is in the counts and
+    /// in the stream. It ages nothing.
+    pub fn flush(&mut self) -> Result<()> {
+        self.guard(|driver| {
+            driver.learn_from_all()?;
+            driver.sweep().map(drop)
+        })
+    }
+
+    /// Takes the events that have not been read. None is lost if this is read to its end after
+    /// each other call.
+    pub fn events(&mut self) -> impl Iterator<Item = FlowEvent> {
+        std::iter::from_fn(|| self.stream.pop(|id| self.entries.get(id)?.traffic()))
+    }
+
+    /// The flow with this key, if it is in the table.
+    pub fn flow(&self, key: &FlowKey) -> Option<Flow> {
+        self.find(key).map(|id| self.entries[id].flow())
+    }
+
+    /// The flows in the table that have carried a frame.
+    pub fn flows(&self) -> impl Iterator<Item = Flow> {
+        self.entries.iter().filter_map(Entry::traffic)
+    }
+
+    /// Every flow in the table, with those that were inserted or paired and have carried nothing.
+    pub fn installed(&self) -> impl Iterator<Item = Flow> {
+        self.entries.iter().map(Entry::flow)
+    }
+
+    /// The number of flows in the table.
+    pub fn occupancy(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// Replaces all rules at once: each frame meets either the old set or the new.
+    pub fn set_rules(&mut self, rules: &[Rule]) -> Result<()> {
+        let rules = RuleSet::new(rules)?;
+        self.program(|driver| rules.write(&mut driver.rings))?;
+        self.rules = rules;
+        Ok(())
+    }
+
+    /// The rules in force.
+    pub fn rules(&self) -> &[Rule] {
+        &self.rules.rules
+    }
+
+    /// The [digest](crate::digest) that came with the rules in force.
+    pub fn digest(&self) -> u64 {
+        self.rules.digest
+    }
+
+    /// Reads the counters.
+    pub fn counters(&mut self) -> Result<Counters> {
+        self.guard(|driver| Counters::read(&mut driver.rings.bus, driver.unattributed_misses))
+    }
+
+    /// The sizes that the card was built with.
+    pub fn sizes(&self) -> Sizes {
+        self.sizes
+    }
+
+    /// The number of reports that the ring holds between two polls.
+    pub fn report_capacity(&self) -> usize {
+        self.rings.report_lines()
+    }
+
+    /// The bus.
+    pub fn bus(&self) -> &B {
+        &self.rings.bus
+    }
+
+    /// The bus, through which a simulation feeds its card.
+    pub fn bus_mut(&mut self) -> &mut B {
+        &mut self.rings.bus
+    }
+
+    /// Stops driving, at once, and returns the bus.
+    pub fn into_bus(self) -> B {
+        self.rings.bus
+    }
+
+    fn until_sweep(&self) -> Duration {
+        self.options.sweep_period.saturating_sub(self.rings.bus.now().saturating_sub(self.swept_at))
+    }
+
+    /// Does `work` unless earlier work has failed, and left the card in a state that is unknown.
+    fn guard<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if let Some(failure) = &self.failure {
+            return Err(Error::Stopped(failure.clone()));
+        }
+        work(self).inspect_err(|error| self.failure = Some(error.to_string()))
+    }
+
+    /// As [`Self::guard`], and waits until the card has done all that `work` told it.
+    fn program<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.guard(|driver| {
+            let result = work(driver)?;
+            driver.rings.finish()?;
+            Ok(result)
+        })
+    }
+}

@@ -1,0 +1,69 @@
+//! Sweeps and ageing.
+
+use std::time::Duration;
+
+use heddle_abi::{Command, Event, FlowId, Record};
+
+use super::Driver;
+use crate::bus::Bus;
+use crate::entries::Entry;
+use crate::registers::Registers;
+use crate::rings::wrong_answer;
+use crate::tally::History;
+use crate::{EndReason, Result};
+
+impl<B: Bus> Driver<B> {
+    /// Brings all counts up to date, and returns the card's time up to which they are.
+    pub(super) fn sweep(&mut self) -> Result<Duration> {
+        self.swept_at = self.rings.bus.now();
+        let began = self.rings.bus.card_time()?;
+        self.exchanges.expire(began);
+        // One command for all ids: each begins an epoch, and a record is sent only in the next.
+        let count = self.entries.id_limit();
+        if count == 0 {
+            return Ok(began);
+        }
+        self.rings.ask(Command::SweepRecords { first: FlowId(0), count }, count)?;
+        let answers = self.rings.finish()?;
+        let now = self.rings.bus.card_time()?;
+        for answer in answers {
+            match answer {
+                Event::Swept { flow, record } if flow.0 < count => self.absorb(flow, &record, now),
+                other => return Err(wrong_answer("changed records", Some(other))),
+            }
+        }
+        Ok(began)
+    }
+
+    /// Counts what a record has gained. That of a free id holds what its last flow left.
+    pub(super) fn absorb(&mut self, id: FlowId, record: &Record, now: Duration) {
+        let Some(entry) = self.entries.get(id) else { return };
+        if entry.history.as_deref().unwrap_or(&History::default()).is_behind(record) {
+            self.update_history(id, |history| history.absorb(record, now));
+        }
+    }
+
+    /// Removes the flows that had been idle for too long at `now`.
+    pub(super) fn age(&mut self, now: Duration) -> Result<()> {
+        let cutoff = self.options.idle_timeout.and_then(|timeout| now.checked_sub(timeout));
+        let Some(cutoff) = cutoff.filter(|&cutoff| cutoff >= self.oldest_activity) else {
+            return Ok(());
+        };
+        let (mut idle, mut oldest) = (Vec::new(), now);
+        for entry in self.entries.iter() {
+            let mut since = entry.idle_since();
+            if since <= cutoff {
+                // One direction can be silent for good, as on UC. It stays with the other.
+                since = since.max(self.partner(entry).map_or(since, Entry::idle_since));
+            }
+            if since <= cutoff {
+                idle.push(entry.slot.key);
+            } else {
+                oldest = oldest.min(since);
+            }
+        }
+        self.oldest_activity = oldest;
+        self.end(&idle, EndReason::Idle)?;
+        self.rings.finish().map(drop)
+    }
+}

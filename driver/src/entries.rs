@@ -1,0 +1,157 @@
+//! The driver's copy of each flow, by id.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::ops::{Index, IndexMut};
+use std::time::Duration;
+
+use heddle_abi::{FlowId, Qpn, Slot};
+
+use crate::tally::History;
+use crate::{Flow, FlowSpec, Pair};
+
+/// What a slot's `src_qp` holds when the flow has no pair.
+pub(crate) const UNPAIRED: Qpn = Qpn(0);
+
+/// One flow. It is small until it carries a frame, as an install's cost is mostly fresh memory.
+pub(crate) struct Entry {
+    /// Not `valid` while the flow is staged: it has its place, but the card does not have it yet.
+    pub slot: Slot,
+    /// The card's time, in nanoseconds, when it was last installed or changed.
+    touched: u64,
+    pub history: Option<Box<History>>,
+}
+
+impl Entry {
+    #[inline]
+    pub fn new(slot: Slot, now: Duration) -> Self {
+        Self { slot, touched: now.as_nanos() as u64, history: None }
+    }
+
+    /// A flow that has no id yet.
+    #[inline]
+    pub fn staged(FlowSpec { key, action, pinned }: FlowSpec, now: Duration) -> Self {
+        Self::new(Slot { key, action, pinned, ..Slot::default() }, now)
+    }
+
+    pub fn spec(&self) -> FlowSpec {
+        FlowSpec { key: self.slot.key, action: self.slot.action, pinned: self.slot.pinned }
+    }
+
+    pub fn change(&mut self, spec: &FlowSpec, now: Duration) {
+        (self.slot.action, self.slot.pinned) = (spec.action, spec.pinned);
+        self.touched = now.as_nanos() as u64;
+    }
+
+    pub fn pair(&self) -> Option<Pair> {
+        let Slot { key, src_qp, .. } = self.slot;
+        (src_qp != UNPAIRED).then_some(Pair { key, src_qp })
+    }
+
+    /// The card's time from which it has been idle. A pinned flow never is.
+    pub fn idle_since(&self) -> Duration {
+        if self.slot.pinned {
+            return Duration::MAX;
+        }
+        let last_seen = self.history.as_ref().and_then(|history| history.last_seen);
+        last_seen.unwrap_or_default().max(Duration::from_nanos(self.touched))
+    }
+
+    pub fn flow(&self) -> Flow {
+        let FlowSpec { key, action, pinned } = self.spec();
+        let History { tally, last_seen, .. } = self.history.as_deref().copied().unwrap_or_default();
+        Flow {
+            key,
+            action,
+            pinned,
+            src_qp: self.pair().map(|pair| pair.src_qp),
+            counts: tally.counts,
+            transport: tally.transport,
+            last_fatal: tally.last_fatal,
+            last_seen,
+        }
+    }
+
+    /// The flow, if it has carried a frame.
+    pub fn traffic(&self) -> Option<Flow> {
+        self.history.is_some().then(|| self.flow())
+    }
+}
+
+/// The entries. The lowest free id is always the next, which keeps sweeps short.
+pub(crate) struct Entries {
+    by_id: Vec<Option<Entry>>,
+    /// The ids of the holes in `by_id`.
+    free: BinaryHeap<Reverse<FlowId>>,
+    capacity: usize,
+}
+
+impl Entries {
+    /// Entries that already have ids, which are distinct and below `capacity`.
+    pub fn new(capacity: usize, entries: impl IntoIterator<Item = Entry>) -> Self {
+        let mut by_id = Vec::with_capacity(capacity);
+        for entry in entries {
+            let id = entry.slot.flow.0 as usize;
+            by_id.resize_with(by_id.len().max(id + 1), || None);
+            by_id[id] = Some(entry);
+        }
+        let holes = (0..).zip(&by_id).filter(|(_, entry)| entry.is_none());
+        Self { free: holes.map(|(id, _)| Reverse(FlowId(id))).collect(), by_id, capacity }
+    }
+
+    pub fn len(&self) -> usize {
+        self.by_id.len() - self.free.len()
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.len() == self.capacity
+    }
+
+    /// One more than the highest id in use.
+    pub fn id_limit(&self) -> u32 {
+        self.by_id.iter().rposition(Option::is_some).map_or(0, |id| id as u32 + 1)
+    }
+
+    #[inline]
+    pub fn get(&self, id: FlowId) -> Option<&Entry> {
+        self.by_id.get(id.0 as usize)?.as_ref()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Entry> {
+        self.by_id.iter().flatten()
+    }
+
+    /// Gives an entry an id. There must be one.
+    #[inline]
+    pub fn add(&mut self, mut entry: Entry) -> FlowId {
+        let Reverse(id) = self.free.pop().unwrap_or_else(|| {
+            self.by_id.push(None);
+            Reverse(FlowId(self.by_id.len() as u32 - 1))
+        });
+        entry.slot.flow = id;
+        self.by_id[id.0 as usize] = Some(entry);
+        id
+    }
+
+    /// Frees an id.
+    pub fn remove(&mut self, id: FlowId) -> Entry {
+        self.free.push(Reverse(id));
+        self.by_id[id.0 as usize].take().expect("the id is in use")
+    }
+}
+
+impl Index<FlowId> for Entries {
+    type Output = Entry;
+
+    #[inline]
+    fn index(&self, id: FlowId) -> &Entry {
+        self.get(id).expect("the id is in use")
+    }
+}
+
+impl IndexMut<FlowId> for Entries {
+    #[inline]
+    fn index_mut(&mut self, id: FlowId) -> &mut Entry {
+        self.by_id[id.0 as usize].as_mut().expect("the id is in use")
+    }
+}

@@ -1,0 +1,124 @@
+//! What can go wrong.
+
+use std::time::Duration;
+
+use heddle_abi::registers::Identity;
+use heddle_abi::sizes::{RULES, SizeError};
+use heddle_abi::{Fault, FlowKey};
+
+use crate::bus::BusError;
+
+/// The result of a call to the driver.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. After any error but [`Error::Input`], open the card again: it has kept
+/// forwarding, and the new driver adopts its tables.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The call was refused, and changed nothing.
+    #[error(transparent)]
+    Input(#[from] InputError),
+    /// The bus failed.
+    #[error(transparent)]
+    Bus(#[from] BusError),
+    /// A register read as all ones.
+    #[error(
+        "the card does not answer (register {offset:#x} reads as all ones): check that it is \
+         powered, programmed and still on the PCIe bus"
+    )]
+    Dead {
+        /// The register's place in BAR0.
+        offset: u32,
+    },
+    /// The device is something else.
+    #[error(
+        "the device is not a Heddle card (its identity is {identity:#018x}): check its address \
+         and its bitstream"
+    )]
+    NotHeddle {
+        /// What its identity register holds.
+        identity: u64,
+    },
+    /// The card has another interface.
+    #[error(
+        "the card has interface version {found}, but this driver needs {}: load the bitstream of \
+         this release",
+        Identity::CURRENT.version
+    )]
+    Version {
+        /// The card's version.
+        found: u16,
+    },
+    /// The card claims sizes that no core has.
+    #[error("the card's sizes are impossible ({0}): reload its bitstream")]
+    Sizes(#[from] SizeError),
+    /// The card has stopped running commands, and says why.
+    #[error("the card stopped at command {command}: {}", explain(*.fault))]
+    Fault {
+        /// Its reason.
+        fault: Fault,
+        /// The ring index of the command.
+        command: u16,
+    },
+    /// The card has stopped running commands, and does not say why.
+    #[error(
+        "the card made no progress on {waiting} commands in {timeout:?}: check the kernel's log \
+         for IOMMU faults, then open it again"
+    )]
+    Stalled {
+        /// The commands that are not done.
+        waiting: u16,
+        /// How long the driver waited.
+        timeout: Duration,
+    },
+    /// The card sent what no working card can.
+    #[error("the card {0}: open it again, and reload its bitstream if this recurs")]
+    Protocol(String),
+    /// No driver can have left the card's table as it is.
+    #[error("the card cannot be adopted, as slot {index} {problem}: open it with `wipe` set")]
+    Unadoptable {
+        /// The slot.
+        index: u32,
+        /// What is wrong with it.
+        problem: &'static str,
+    },
+    /// An earlier call failed, so the driver no longer knows what the card holds.
+    #[error("the driver stopped after an earlier failure: {0}")]
+    Stopped(String),
+}
+
+fn explain(fault: Fault) -> &'static str {
+    match fault {
+        Fault::DmaRead => "it could not read host memory; check the kernel's log for IOMMU faults",
+        _ => "it found the command invalid; load the bitstream of this release",
+    }
+}
+
+/// What is wrong with a call's arguments.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum InputError {
+    /// A ring cannot have that size.
+    #[error("{ring} is {bits}, but must be from 3 to 15")]
+    RingSize {
+        /// The option's name.
+        ring: &'static str,
+        /// Its value.
+        bits: u8,
+    },
+    /// The rules do not fit.
+    #[error("there are {0} rules, but a card holds {RULES}: merge or remove some")]
+    TooManyRules(usize),
+    /// A number of a rule is wider than its field.
+    #[error("the rule at index {0} has a VLAN id over 4095, a QP over 0xffffff or a DSCP over 63")]
+    RuleRange(usize),
+    /// A number of a flow is wider than its field.
+    #[error(
+        "the flow from {} to QP {} of {} on VLAN {} has a VLAN id over 4095, a QP over 0xffffff \
+         or a DSCP over 63",
+        .0.src, .0.dest_qp, .0.dst, .0.vlan
+    )]
+    FlowRange(FlowKey),
+    /// A pair names a QP that no connection can have.
+    #[error("QP {} of {} cannot be paired: QPs 0 and 1 are for management", .0.dest_qp, .0.dst)]
+    ManagementQp(FlowKey),
+}

@@ -1,0 +1,54 @@
+//! How a driver behaves.
+
+use std::time::Duration;
+
+use heddle_abi::registers::RingSizes;
+
+/// Whether frames arrive while the driver runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Traffic {
+    /// They do. The driver cannot see every frame that missed, so it counts no gap among those,
+    /// nor between them and the first that hits.
+    #[default]
+    Live,
+    /// The caller stops traffic and lets the card finish with it before each call. In return,
+    /// every count is exact and does not depend on where the pauses fall, provided that
+    ///
+    /// - at most [`Driver::report_capacity`](crate::Driver::report_capacity) frames pass between
+    ///   two polls, and
+    /// - a poll follows each connection manager's REP, which may start a flow afresh.
+    Paused,
+}
+
+/// How a driver behaves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Options {
+    /// Whether frames arrive while the driver runs.
+    pub traffic: Traffic,
+    /// Install the flows that miss, and pair them from connection managers' messages.
+    pub learn: bool,
+    /// The bus time between sweeps. At line rate, a counter can wrap unseen after 0.45 s.
+    pub sweep_period: Duration,
+    /// A flow that is idle for this long is removed, unless it is pinned. `None` keeps them all.
+    pub idle_timeout: Option<Duration>,
+    /// How long the card may leave commands waiting without any progress.
+    pub command_timeout: Duration,
+    /// The sizes of the rings.
+    pub rings: RingSizes,
+    /// Remove the flows and rules that an earlier driver left, instead of adopting them.
+    pub wipe: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            traffic: Traffic::Live,
+            learn: true,
+            sweep_period: Duration::from_millis(100),
+            idle_timeout: Some(Duration::from_secs(60)),
+            command_timeout: Duration::from_secs(1),
+            rings: RingSizes { command_bits: 12, event_bits: 12, report_bits: 14 },
+            wipe: false,
+        }
+    }
+}

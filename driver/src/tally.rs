@@ -1,0 +1,157 @@
+//! A flow's counts, from the frames that missed and from the card's wrapping records.
+
+use std::ops::AddAssign;
+use std::time::Duration;
+
+use heddle_abi::flow::{Step, TICK_SHIFT, ticks};
+use heddle_abi::layout::{ones, width_of};
+use heddle_abi::{Nak, Record, Sample, Sequence, Transport};
+
+macro_rules! counts {
+    ($($(#[$doc:meta])* $name:ident,)*) => {
+        /// What a flow has carried. These do not wrap.
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+        pub struct Counts { $($(#[$doc])* pub $name: u64,)* }
+
+        impl AddAssign for Counts {
+            fn add_assign(&mut self, more: Self) {
+                $(self.$name = self.$name.saturating_add(more.$name);)*
+            }
+        }
+
+        impl Counts {
+            /// What a record has gained, if each counter has gained less than its range.
+            fn between(old: &Record, new: &Record) -> Self {
+                Self { $($name: u64::from(new.$name.wrapping_sub(old.$name))
+                    & ones(const { width_of::<Record>(stringify!($name)) }),)* }
+            }
+
+            /// A record with the low bits of these counts.
+            fn to_record(self) -> Record {
+                Record { $($name: self.$name as _,)* ..Record::default() }
+            }
+        }
+    };
+}
+
+counts! {
+    /// Frames with a good ICRC.
+    packets,
+    /// Their bytes, without FCS.
+    bytes,
+    /// Those with a CE mark.
+    ce_marks,
+    /// Those that are CNPs.
+    cnps,
+    /// Those that are sequence-error NAKs.
+    sequence_naks,
+    /// Those that are receiver-not-ready NAKs.
+    rnr_naks,
+    /// Those that are any other NAK.
+    fatal_naks,
+    /// Reliable requests that were sent before.
+    retransmissions,
+    /// Requests that came after missing ones.
+    gaps,
+    /// Frames with a bad ICRC. They count nowhere else.
+    icrc_errors,
+}
+
+/// Counts one flow's frames on the host, exactly as the card would.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    /// What the flow has carried.
+    pub counts: Counts,
+    /// The last transport service that a frame told.
+    pub transport: Transport,
+    /// The kind of the last fatal NAK.
+    pub last_fatal: Nak,
+    /// Where the requests that were [added](Self::add) stand.
+    pub sequence: Sequence,
+}
+
+impl Tally {
+    /// Counts the flow's next frame.
+    pub fn add(&mut self, sample: &Sample) {
+        if sample.icrc_error {
+            self.counts += Counts { icrc_errors: 1, ..Counts::default() };
+            return;
+        }
+        let step = self.sequence.follow(sample);
+        self.counts += Counts {
+            packets: 1,
+            bytes: sample.length.into(),
+            ce_marks: sample.marked.into(),
+            cnps: sample.cnp.into(),
+            sequence_naks: (sample.nak == Nak::OutOfSequence).into(),
+            rnr_naks: (sample.nak == Nak::NotReady).into(),
+            fatal_naks: sample.nak.is_fatal().into(),
+            retransmissions: (step == Step::Retransmission).into(),
+            gaps: (step == Step::Gap).into(),
+            icrc_errors: 0,
+        };
+        if sample.nak.is_fatal() {
+            self.last_fatal = sample.nak;
+        }
+        if sample.transport != Transport::Unknown {
+            self.transport = sample.transport;
+        }
+    }
+}
+
+/// All that the driver knows of a flow's frames.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct History {
+    pub tally: Tally,
+    /// The card's time at the last frame with a good ICRC.
+    pub last_seen: Option<Duration>,
+    /// The card's record as last written or read. The tally includes it.
+    record: Record,
+}
+
+impl History {
+    /// Counts a frame that missed.
+    pub fn add(&mut self, sample: &Sample, seen: Duration) {
+        self.tally.add(sample);
+        if !sample.icrc_error {
+            self.last_seen = self.last_seen.max(Some(seen));
+        }
+    }
+
+    /// The record from which the card is to go on counting.
+    pub fn seed(&mut self) -> Record {
+        let Tally { counts, transport, last_fatal, sequence } = self.tally;
+        let last_seen = ticks(self.last_seen.unwrap_or_default().as_nanos() as u64);
+        self.record = Record { transport, last_fatal, sequence, last_seen, ..counts.to_record() };
+        self.record
+    }
+
+    /// Whether the card has counted a frame since the record that this knows.
+    pub fn is_behind(&self, record: &Record) -> bool {
+        Counts::between(&self.record, record) != Counts::default()
+    }
+
+    /// Counts what the card's record has gained. `now` is the card's time after it was read.
+    pub fn absorb(&mut self, record: &Record, now: Duration) {
+        let gained = Counts::between(&self.record, record);
+        self.tally.counts += gained;
+        if gained.packets > 0 {
+            self.last_seen = self.last_seen.max(Some(widen_time(record.last_seen, now)));
+        }
+        if gained.fatal_naks > 0 {
+            self.tally.last_fatal = record.last_fatal;
+        }
+        if record.transport != self.record.transport {
+            self.tally.transport = record.transport;
+        }
+        self.record = *record;
+    }
+}
+
+/// The latest time up to `now` at which the card's ticks read `seen`. Ticks wrap every 275 s, so
+/// after a longer time without a sweep a flow looks more recent than it is, and never ages early.
+pub(crate) fn widen_time(seen: u32, now: Duration) -> Duration {
+    let now = now.as_nanos() as u64;
+    let age = ticks(u64::from(ticks(now).wrapping_sub(seen)) << TICK_SHIFT);
+    Duration::from_nanos((now >> TICK_SHIFT).saturating_sub(age.into()) << TICK_SHIFT)
+}
