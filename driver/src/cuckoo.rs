@@ -143,3 +143,114 @@ impl Cuckoo {
         empty
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::net::Ipv4Addr;
+
+    use heddle_abi::{FlowKey, Gid, Qpn};
+    use rand::rngs::SmallRng;
+    use rand::{Rng, SeedableRng};
+
+    use super::*;
+
+    /// The share of slots in use at the first insert that fails.
+    fn load(sizes: Sizes, keys: impl Fn(u32) -> FlowKey) -> f64 {
+        let mut table = Cuckoo::new(sizes);
+        let placed = (0..).map_while(|n| {
+            let hash = KeyHash::of(&keys(n));
+            table.make_room(hash).map(|slot| table.set(slot, FlowId(n), hash))
+        });
+        placed.count() as f64 / sizes.table_slots() as f64
+    }
+
+    #[test]
+    fn keys_of_every_shape_fill_the_table() {
+        type Address = fn(u32) -> Gid;
+        let families: [(&str, Address); 3] = [
+            ("IPv4", |host| Ipv4Addr::from(0x0A00_0000 + host).into()),
+            ("IPv6 hosts", |host| Gid(0xFD00 << 112 | u128::from(host))),
+            ("IPv6 subnets", |host| Gid(0xFD00 << 112 | u128::from(host) << 64 | 1)),
+        ];
+        // Each gives the source, the destination, the VLAN and the QP of the nth key.
+        type Shape = fn(u32) -> [u32; 4];
+        let shapes: [(&str, Shape); 9] = [
+            ("QPs", |n| [1, 2, 0, n]),
+            ("strided QPs", |n| [1, 2, 0, n << 6]),
+            ("sources", |n| [n, 2, 0, 17]),
+            ("destinations", |n| [1, n, 0, 17]),
+            ("both addresses", |n| [n, n + 1, 0, 17]),
+            ("all in step", |n| [n, n, 0, n]),
+            ("peers by QPs", |n| [1, n / 128, 0, n % 128]),
+            ("all to all", |n| [n % 100, n / 100 % 100, 0, n / 10_000]),
+            ("VLANs by QPs", |n| [1, 2, n % 4096, n / 4096]),
+        ];
+        for (family, address) in families {
+            for (shape, parts) in shapes {
+                let load = load(Sizes::FULL, |n| {
+                    let [src, dst, vlan, qp] = parts(n);
+                    let (src, dst) = (address(src), address(dst));
+                    FlowKey { src, dst, vlan: vlan as u16, dest_qp: Qpn(qp) }
+                });
+                println!("{family}, {shape}: {load:.4}");
+                assert!(load >= 0.97, "{family}, {shape}: {load}");
+            }
+        }
+    }
+
+    #[test]
+    fn random_keys_fill_tables_of_every_size() {
+        for table_bits in 8..=17 {
+            let load = load(Sizes { table_bits, ..Sizes::FULL }, |n| {
+                let mut rng = SmallRng::seed_from_u64(u64::from(n) << 8 | u64::from(table_bits));
+                let (src, dst) = (Gid(rng.random()), Gid(rng.random()));
+                FlowKey { src, dst, vlan: 0, dest_qp: Qpn(rng.random_range(0..=Qpn::MAX.0)) }
+            });
+            assert!(load >= 0.97, "{table_bits} bits: {load}");
+        }
+    }
+
+    /// Replays each move on a second table, as the card would, through churn at full load.
+    #[test]
+    fn no_write_hides_a_flow() {
+        let sizes = Sizes { table_bits: 6, ..Sizes::SMALL };
+        let mut rng = SmallRng::seed_from_u64(1);
+        let (mut table, mut card) = (Cuckoo::new(sizes), vec![None; sizes.table_slots()]);
+        let mut hashes = vec![None; sizes.table_slots()];
+        let mut longest = 0;
+        for _ in 0..20_000 {
+            let id = rng.random_range(0..hashes.len());
+            if hashes[id].take().is_some() {
+                let slot = table.slot_of(FlowId(id as u32));
+                table.clear(slot);
+                card[slot as usize] = None;
+            }
+            let hash = KeyHash(rng.random());
+            let Some(last) = table.make_room(hash) else { continue };
+            table.set(last, FlowId(id as u32), hash);
+            longest = longest.max(table.moved().len());
+            for &written in table.moved().iter().chain([&last]) {
+                card[written as usize] = table.occupant(written);
+                for (flow, hash) in (0..).map(FlowId).zip(&hashes) {
+                    let Some(hash): Option<KeyHash> = *hash else { continue };
+                    assert!(hash.slots(&sizes).iter().any(|&at| card[at as usize] == Some(flow)));
+                    assert_eq!(table.find(hash, |found| found == flow), Some(flow));
+                }
+            }
+            hashes[id] = Some(hash);
+        }
+        assert!(longest >= 3, "the longest path had {longest} moves");
+    }
+
+    #[test]
+    fn keys_that_share_all_their_slots_are_refused_without_harm() {
+        let (mut table, hash) = (Cuckoo::new(Sizes::SMALL), KeyHash(7));
+        for flow in (0..CANDIDATES as u32).map(FlowId) {
+            let slot = table.make_room(hash).unwrap();
+            table.set(slot, flow, hash);
+        }
+        assert_eq!(table.make_room(hash), None);
+        assert_eq!(table.find(hash, |flow| flow == FlowId(5)), Some(FlowId(5)));
+        assert!(table.make_room(KeyHash(!7)).is_some());
+    }
+}

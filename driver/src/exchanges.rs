@@ -104,3 +104,95 @@ impl Exchanges {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::rngs::SmallRng;
+    use rand::seq::SliceRandom;
+    use rand::{Rng, SeedableRng};
+
+    use super::*;
+
+    const OUT: FlowKey = FlowKey { src: Gid(1), dst: Gid(2), vlan: 5, dest_qp: Qpn::MANAGEMENT };
+    const BACK: FlowKey = FlowKey { src: OUT.dst, dst: OUT.src, ..OUT };
+    const START: Duration = Duration::ZERO;
+
+    fn request(id: u32) -> Connect {
+        Connect { step: ConnectStep::Request, id, qp: Qpn(id + 100) }
+    }
+
+    fn reply(id: u32) -> Connect {
+        Connect { step: ConnectStep::Reply, id, qp: Qpn(id + 200) }
+    }
+
+    fn pair(id: u32) -> Pair {
+        Pair { key: FlowKey { dest_qp: reply(id).qp, ..OUT }, src_qp: request(id).qp }
+    }
+
+    #[test]
+    fn only_the_reply_to_a_request_pairs() {
+        let mut exchanges = Exchanges::default();
+        assert_eq!(exchanges.follow(BACK, reply(7), START), None);
+        exchanges.follow(OUT, request(7), START);
+        let strangers = [
+            OUT,
+            FlowKey { vlan: 6, ..BACK },
+            FlowKey { src: Gid(3), ..BACK },
+            FlowKey { dst: Gid(3), ..BACK },
+        ];
+        for carrier in strangers {
+            assert_eq!(exchanges.follow(carrier, reply(7), START), None);
+        }
+        assert_eq!(exchanges.follow(BACK, reply(8), START), None);
+        assert_eq!(exchanges.follow(BACK, reply(7), START), Some(Change::Connected(pair(7))));
+    }
+
+    #[test]
+    fn management_qps_are_never_paired() {
+        let mut exchanges = Exchanges::default();
+        exchanges.follow(OUT, request(7), START);
+        assert_eq!(exchanges.follow(BACK, Connect { qp: Qpn::MANAGEMENT, ..reply(7) }, START), None);
+    }
+
+    #[test]
+    fn interleaved_retries_connect_each_pair_once() {
+        for seed in 0..100 {
+            let mut rng = SmallRng::seed_from_u64(seed);
+            let mut turns: Vec<u32> = (0..20).flat_map(|id| [id; 6]).collect();
+            turns.shuffle(&mut rng);
+            let (mut exchanges, mut sent, mut connected) = (Exchanges::default(), [0; 20], [0; 20]);
+            for id in turns {
+                sent[id as usize] += 1;
+                let asks = sent[id as usize] == 1 || sent[id as usize] < 6 && rng.random();
+                let (carrier, message) = if asks { (OUT, request(id)) } else { (BACK, reply(id)) };
+                match exchanges.follow(carrier, message, START) {
+                    Some(Change::Connected(made)) if made == pair(id) => connected[id as usize] += 1,
+                    other => assert!(other.is_none_or(|it| it == Change::Repeated(pair(id)))),
+                }
+            }
+            assert_eq!(connected, [1; 20], "seed {seed}");
+        }
+    }
+
+    #[test]
+    fn exchanges_expire() {
+        let (mut exchanges, late) = (Exchanges::default(), 2 * LIFETIME);
+        exchanges.follow(OUT, request(1), START);
+        exchanges.follow(OUT, request(2), late);
+        assert_eq!(exchanges.follow(BACK, reply(1), late), None);
+        exchanges.expire(late);
+        assert_eq!(exchanges.by_name.len(), 1);
+        assert_eq!(exchanges.follow(BACK, reply(2), late), Some(Change::Connected(pair(2))));
+    }
+
+    #[test]
+    fn a_flood_of_requests_displaces_the_oldest() {
+        let (mut exchanges, last) = (Exchanges::default(), CAPACITY as u32);
+        for id in 0..=last {
+            exchanges.follow(OUT, request(id), START);
+        }
+        assert_eq!((exchanges.by_name.len(), exchanges.oldest_first.len()), (CAPACITY, CAPACITY));
+        assert_eq!(exchanges.follow(BACK, reply(0), START), None);
+        assert_eq!(exchanges.follow(BACK, reply(last), START), Some(Change::Connected(pair(last))));
+    }
+}

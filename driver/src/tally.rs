@@ -155,3 +155,65 @@ pub(crate) fn widen_time(seen: u32, now: Duration) -> Duration {
     let age = ticks(u64::from(ticks(now).wrapping_sub(seen)) << TICK_SHIFT);
     Duration::from_nanos((now >> TICK_SHIFT).saturating_sub(age.into()) << TICK_SHIFT)
 }
+
+#[cfg(test)]
+mod tests {
+    use heddle_abi::Layout;
+    use rand::rngs::SmallRng;
+    use rand::{Rng, SeedableRng};
+
+    use super::*;
+
+    const TICK: Duration = Duration::from_nanos(1 << TICK_SHIFT);
+    const WRAP: Duration = TICK.saturating_mul(1 << width_of::<Record>("last_seen"));
+
+    #[test]
+    fn counts_are_widened_across_many_wraps() {
+        let mut rng = SmallRng::seed_from_u64(2);
+        let (mut history, mut truth) = (History::default(), Counts::default());
+        for _ in 0..1000 {
+            let [a, b, c, d, e, f, g, h] = std::array::from_fn(|_| rng.random_range(0..1 << 27));
+            truth += Counts {
+                packets: rng.random_range(0..1 << 32),
+                bytes: rng.random_range(0..1 << 40),
+                ce_marks: a,
+                cnps: b,
+                sequence_naks: c,
+                rnr_naks: d,
+                fatal_naks: e,
+                retransmissions: f,
+                gaps: g,
+                icrc_errors: h,
+            };
+            let on_card = Record::unpack(&truth.to_record().pack());
+            history.absorb(&on_card, Duration::ZERO);
+            assert_eq!(history.tally.counts, truth);
+            assert!(!history.is_behind(&on_card));
+        }
+    }
+
+    #[test]
+    fn a_seed_and_later_misses_each_count_once() {
+        let sample = Sample { length: 100, ..Sample::default() };
+        let mut history = History::default();
+        history.add(&sample, Duration::ZERO);
+        let seed = history.seed();
+        history.add(&sample, Duration::ZERO);
+        assert!(!history.is_behind(&seed));
+        history.absorb(&Record { packets: 2, bytes: 200, ..seed }, Duration::ZERO);
+        assert_eq!(history.tally.counts, Counts { packets: 3, bytes: 300, ..Counts::default() });
+    }
+
+    #[test]
+    fn a_time_is_exact_within_one_wrap_and_never_too_early() {
+        let mut rng = SmallRng::seed_from_u64(3);
+        for _ in 0..100_000 {
+            let then = rng.random_range(0..1 << 61) >> rng.random_range(0..61);
+            let age = Duration::from_nanos(rng.random_range(0..1 << 46) >> rng.random_range(0..46));
+            let (seen, then) = (ticks(then), Duration::from_nanos(then));
+            let widened = widen_time(seen, then + age);
+            assert!(then < widened + TICK && widened <= then + age);
+            assert!(age + TICK >= WRAP || widened <= then);
+        }
+    }
+}
