@@ -4,7 +4,7 @@
 //! GF(2), then one quadratic round. A linear hash alone would leave half of a way out of reach
 //! for one run of sequential keys in eight.
 
-use crate::layout::Field;
+use crate::layout::{Field, ones};
 use crate::{FlowKey, Layout, Sizes};
 
 /// The independent hashes of a key.
@@ -67,7 +67,7 @@ impl KeyHash {
     #[inline]
     pub fn slots(self, sizes: &Sizes) -> [u32; CANDIDATES] {
         std::array::from_fn(|column| {
-            let row = (self.0 >> (column / BUCKET_SLOTS * WAY_BITS)) as usize;
+            let row = (self.0 >> (column / BUCKET_SLOTS * WAY_BITS) & ones(WAY_BITS)) as usize;
             ((row * CANDIDATES + column) & (sizes.table_slots() - 1)) as u32
         })
     }
