@@ -1,5 +1,7 @@
 //! Where each flow lives in the card's table. This is also the driver's only index of keys.
 
+use std::hint::black_box;
+
 use heddle_abi::hash::{CANDIDATES, KeyHash};
 use heddle_abi::{FlowId, Sizes};
 
@@ -49,6 +51,13 @@ impl Cuckoo {
             steps: Vec::new(),
             moved: Vec::new(),
         }
+    }
+
+    /// Takes the page faults of an empty table now.
+    pub fn prefault(&mut self) {
+        // Else the compiler sees that they are zero already.
+        black_box(&mut self.cells).fill(EMPTY);
+        black_box(&mut self.hashes).fill(0);
     }
 
     /// The flow in a slot.

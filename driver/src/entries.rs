@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::hint::black_box;
 use std::ops::{Index, IndexMut};
 use std::time::Duration;
 
@@ -13,7 +14,7 @@ use crate::{Flow, FlowSpec, Pair};
 /// What a slot's `src_qp` holds when the flow has no pair.
 pub(crate) const UNPAIRED: Qpn = Qpn(0);
 
-/// One flow. It is small until it carries a frame, as an install's cost is mostly fresh memory.
+/// One flow. It is small until it carries a frame, which keeps installs quick.
 pub(crate) struct Entry {
     /// Not `valid` while the flow is staged: it has its place, but the card does not have it yet.
     pub slot: Slot,
@@ -87,16 +88,23 @@ pub(crate) struct Entries {
 }
 
 impl Entries {
-    /// Entries that already have ids, which are distinct and below `capacity`.
-    pub fn new(capacity: usize, entries: impl IntoIterator<Item = Entry>) -> Self {
-        let mut by_id = Vec::with_capacity(capacity);
-        for entry in entries {
-            let id = entry.slot.flow.0 as usize;
-            by_id.resize_with(by_id.len().max(id + 1), || None);
-            by_id[id] = Some(entry);
+    pub fn new(capacity: usize) -> Self {
+        Self { by_id: Vec::with_capacity(capacity), free: BinaryHeap::new(), capacity }
+    }
+
+    /// Takes the page faults of an empty table now.
+    pub fn prefault(&mut self) {
+        self.by_id.resize_with(self.capacity, || None);
+        black_box(&mut self.by_id).clear();
+    }
+
+    /// Adds an entry that has its id already. It must be above all others.
+    pub fn restore(&mut self, entry: Entry) {
+        for hole in self.by_id.len() as u32..entry.slot.flow.0 {
+            self.by_id.push(None);
+            self.free.push(Reverse(FlowId(hole)));
         }
-        let holes = (0..).zip(&by_id).filter(|(_, entry)| entry.is_none());
-        Self { free: holes.map(|(id, _)| Reverse(FlowId(id))).collect(), by_id, capacity }
+        self.by_id.push(Some(entry));
     }
 
     pub fn len(&self) -> usize {

@@ -151,7 +151,10 @@ mod tests {
     fn management_qps_are_never_paired() {
         let mut exchanges = Exchanges::default();
         exchanges.follow(OUT, request(7), START);
-        assert_eq!(exchanges.follow(BACK, Connect { qp: Qpn::MANAGEMENT, ..reply(7) }, START), None);
+        assert_eq!(
+            exchanges.follow(BACK, Connect { qp: Qpn::MANAGEMENT, ..reply(7) }, START),
+            None
+        );
     }
 
     #[test]
@@ -166,7 +169,9 @@ mod tests {
                 let asks = sent[id as usize] == 1 || sent[id as usize] < 6 && rng.random();
                 let (carrier, message) = if asks { (OUT, request(id)) } else { (BACK, reply(id)) };
                 match exchanges.follow(carrier, message, START) {
-                    Some(Change::Connected(made)) if made == pair(id) => connected[id as usize] += 1,
+                    Some(Change::Connected(made)) if made == pair(id) => {
+                        connected[id as usize] += 1
+                    }
                     other => assert!(other.is_none_or(|it| it == Change::Repeated(pair(id)))),
                 }
             }

@@ -15,8 +15,11 @@ pub enum Traffic {
     /// every count is exact and does not depend on where the pauses fall, provided that
     ///
     /// - at most [`Driver::report_capacity`](crate::Driver::report_capacity) frames pass between
-    ///   two polls, and
-    /// - a poll follows each connection manager's REP, which may start a flow afresh.
+    ///   two polls,
+    /// - a poll follows each connection manager's REP, which may start a flow afresh, and
+    /// - ageing is off, or the sweeps come at the same times.
+    ///
+    /// Nothing waits for the driver, so it also takes memory only as flows come.
     Paused,
 }
 

@@ -8,7 +8,7 @@ use heddle_abi::{Command, Event, FlowId, Layout, Register, Slot};
 
 use super::Driver;
 use crate::bus::Bus;
-use crate::entries::{Entries, Entry, UNPAIRED};
+use crate::entries::{Entry, UNPAIRED};
 use crate::registers::Registers;
 use crate::rings::wrong_answer;
 use crate::rules::RuleSet;
@@ -85,8 +85,9 @@ impl<B: Bus> Driver<B> {
                 (Some(_), false) => return refuse("names the record of another flow"),
             }
         }
-        let entries = by_id.into_iter().flatten().map(|&slot| Entry::new(slot, now));
-        self.entries = Entries::new(self.sizes.table_slots(), entries);
+        for &slot in by_id.into_iter().flatten() {
+            self.entries.restore(Entry::new(slot, now));
+        }
         Ok(copies)
     }
 

@@ -58,7 +58,7 @@ impl<B: Bus> Driver<B> {
             options,
             sizes,
             layout: Cuckoo::new(sizes),
-            entries: Entries::new(slots, []),
+            entries: Entries::new(slots),
             staged: Vec::new(),
             rules: RuleSet::default(),
             exchanges: Exchanges::default(),
@@ -69,6 +69,11 @@ impl<B: Bus> Driver<B> {
             failure: None,
             rings,
         };
+        if options.traffic == Traffic::Live {
+            // Page faults would cost a burst of installs more than all its other work.
+            driver.layout.prefault();
+            driver.entries.prefault();
+        }
         driver.program(if options.wipe { Self::wipe } else { Self::adopt })?;
         Ok(driver)
     }
