@@ -1,1 +1,3 @@
 //! The card's core, in rust-hdl.
+
+pub mod lint;
