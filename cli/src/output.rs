@@ -1,0 +1,82 @@
+//! How results and failures reach the user.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, Write};
+use std::process::ExitCode;
+
+use comfy_table::{CellAlignment, Table, presets};
+use serde::Serialize;
+
+/// Standard output, in the form that the user asked for.
+#[derive(Clone, Copy)]
+pub struct Output {
+    pub json: bool,
+}
+
+impl Output {
+    /// Prints a command's result: `value` as one JSON object, or `text` for people.
+    pub fn print(
+        self,
+        value: &impl Serialize,
+        text: impl FnOnce() -> String,
+    ) -> Result<(), Failure> {
+        let mut out = BufWriter::new(io::stdout().lock());
+        let written = if self.json {
+            serde_json::to_writer(&mut out, value).map_err(io::Error::from)
+        } else {
+            out.write_all(text().trim_end().as_bytes())
+        };
+        match written.and_then(|()| writeln!(out)).and_then(|()| out.flush()) {
+            // A reader such as `head` has all that it wants.
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            result => Ok(result.map_err(|error| anyhow::anyhow!("cannot print: {error}"))?),
+        }
+    }
+}
+
+/// Lays out `rows` under `header`. Columns after the first `text_columns` align right.
+pub fn table<Row: IntoIterator<Item = String>>(
+    header: &[&str],
+    text_columns: usize,
+    rows: impl IntoIterator<Item = Row>,
+) -> String {
+    let mut table = Table::new();
+    table.load_preset(presets::NOTHING).set_header(header).add_rows(rows);
+    for (index, column) in table.column_iter_mut().enumerate() {
+        column.set_padding((0, 2));
+        if index >= text_columns {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    table.trim_fmt()
+}
+
+/// Writes a line to standard error. If that is closed, nobody is there to tell.
+pub fn note(message: impl Display) {
+    let _ = writeln!(io::stderr(), "heddle: {message}");
+}
+
+/// Why a command failed. `?` makes any error one with exit code 1.
+pub struct Failure {
+    cause: anyhow::Error,
+    exit_code: u8,
+}
+
+impl Failure {
+    /// A failure that bad usage or bad input caused, with exit code 2.
+    pub fn bad_input(cause: impl Into<anyhow::Error>) -> Self {
+        Self { cause: cause.into(), exit_code: 2 }
+    }
+
+    /// Tells the user, and returns the exit code.
+    pub fn report(self) -> ExitCode {
+        note(format_args!("error: {:#}", self.cause));
+        self.exit_code.into()
+    }
+}
+
+impl<E: Into<anyhow::Error>> From<E> for Failure {
+    fn from(cause: E) -> Self {
+        Self { cause: cause.into(), exit_code: 1 }
+    }
+}
