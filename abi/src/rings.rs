@@ -146,7 +146,7 @@ pub enum Command {
 
 impl Command {
     /// The line that says it.
-    #[inline]
+    #[inline(always)]
     pub fn encode(&self) -> Line {
         use Operation as Op;
         match *self {

@@ -69,8 +69,8 @@ impl Cuckoo {
     /// The flow with this hash that `is_it` accepts.
     #[inline]
     pub fn find(&self, hash: KeyHash, is_it: impl Fn(FlowId) -> bool) -> Option<FlowId> {
-        let cells = hash.slots(&self.sizes).map(|slot| self.cells[slot as usize]);
-        let tagged = cells.into_iter().filter(|cell| cell >> ID_BITS == tag(hash));
+        let cells = hash.slots(&self.sizes).into_iter().map(|slot| self.cells[slot as usize]);
+        let tagged = cells.filter(|cell| cell >> ID_BITS == tag(hash));
         tagged.filter_map(flow_in).find(|&flow| is_it(flow))
     }
 
