@@ -1,3 +1,69 @@
-//! The card's core, in rust-hdl.
+//! The card's core, in rust-hdl. It knows no board.
+//!
+//! ```text
+//! rx -> ingress -> classify -> dispatch (patch) -> egress -> tx
+//!          |           `-> state, counters, host      ^
+//!          `-> buffer: written once ..................'
+//! ```
+//!
+//! Each block's doc comment gives its latency and what it does when it cannot go on. Only the
+//! emitted Verilog is ever simulated, because rust-hdl's own simulator can disagree with it.
 
+#![allow(unused_braces, reason = "`hdl_gen` copies const arguments into expressions")]
+
+mod abi;
+mod access;
+mod buffer;
+mod bundle;
+mod classify;
+mod counters;
+mod dispatch;
+mod egress;
+mod frame;
+mod host;
+mod ingress;
+mod lane;
 pub mod lint;
+mod packet_end;
+mod parts;
+mod patch;
+mod pins;
+mod state;
+mod top;
+
+use std::{panic, thread};
+
+use heddle_abi::Sizes;
+use heddle_abi::sizes::SizeError;
+use rust_hdl::prelude::{Block, ModuleDefines};
+
+/// The name of the top module. Each instance below it has a module of its own, named by its path.
+pub const TOP: &str = "heddle_core";
+
+/// rust-hdl builds a design by value, with a byte for each bit.
+const STACK_BYTES: usize = 256 << 20;
+
+/// Why there is no Verilog.
+#[derive(Debug, thiserror::Error)]
+pub enum EmitError {
+    /// No core can have these sizes.
+    #[error(transparent)]
+    Sizes(#[from] SizeError),
+    /// The Verilog would not mean what the Rust says.
+    #[error(transparent)]
+    Lint(#[from] lint::LintError),
+}
+
+/// The core as Verilog. The same sizes give the same bytes.
+pub fn verilog(sizes: Sizes) -> Result<String, EmitError> {
+    let sizes = sizes.checked()?;
+    let emit = move || {
+        let core = top::Core::new(sizes);
+        lint::check(&core)?;
+        let mut modules = ModuleDefines::default();
+        core.accept(TOP, &mut modules);
+        Ok(modules.defines().replace('$', "_"))
+    };
+    let emitter = thread::Builder::new().stack_size(STACK_BYTES).spawn(emit);
+    emitter.expect("a thread can start").join().unwrap_or_else(|cause| panic::resume_unwind(cause))
+}

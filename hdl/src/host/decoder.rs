@@ -1,0 +1,87 @@
+use heddle_abi::Sizes;
+use heddle_abi::sizes::RULES;
+use rust_hdl::prelude::*;
+
+use crate::abi::{Envelope, Operation};
+use crate::bundle::bundle;
+use crate::parts::{Const, Parameter};
+
+bundle! {
+    /// The table that a command works on.
+    enum Target {
+        Slots,
+        Records,
+        Rules,
+    }
+}
+
+bundle! {
+    /// What a command does to it.
+    enum Work {
+        Refuse,
+        Write,
+        Read,
+        Commit,
+    }
+}
+
+/// Says what a command asks for, two clocks after its envelope.
+#[derive(LogicBlock, Default)]
+pub struct Decoder {
+    pub clock: Signal<In, Clock>,
+    pub envelope: Signal<In, Envelope>,
+    pub target: Signal<Out, Target>,
+    pub work: Signal<Out, Work>,
+    slots: Parameter<25>,
+    rules: Const<25, { RULES as u64 }>,
+    reach: DFF<Bits<25>>,
+    named: DFF<Target>,
+    asked: DFF<Work>,
+    allowed: DFF<Work>,
+}
+
+impl Decoder {
+    pub fn new(sizes: Sizes) -> Self {
+        Self { slots: Parameter::new(sizes.table_slots()), ..Default::default() }
+    }
+}
+
+impl Logic for Decoder {
+    #[hdl_gen]
+    fn update(&mut self) {
+        clock!(self, clock, reach, named, asked, allowed);
+        self.reach.d.next = bit_cast::<25, 24>(self.envelope.val().index)
+            + bit_cast::<25, 24>(self.envelope.val().count);
+        match self.envelope.val().operation {
+            Operation::WriteSlot => self.named.d.next = Target::Slots,
+            Operation::ReadSlots => self.named.d.next = Target::Slots,
+            Operation::WriteRecord => self.named.d.next = Target::Records,
+            Operation::ReadRecords => self.named.d.next = Target::Records,
+            Operation::SweepRecords => self.named.d.next = Target::Records,
+            _ => self.named.d.next = Target::Rules,
+        }
+        match self.envelope.val().operation {
+            Operation::WriteSlot => self.asked.d.next = Work::Write,
+            Operation::WriteRecord => self.asked.d.next = Work::Write,
+            Operation::WriteRuleValue => self.asked.d.next = Work::Write,
+            Operation::WriteRuleMask => self.asked.d.next = Work::Write,
+            Operation::ReadSlots => self.asked.d.next = Work::Read,
+            Operation::ReadRecords => self.asked.d.next = Work::Read,
+            Operation::SweepRecords => self.asked.d.next = Work::Read,
+            Operation::ReadRuleValues => self.asked.d.next = Work::Read,
+            Operation::ReadRuleMasks => self.asked.d.next = Work::Read,
+            Operation::CommitRules => self.asked.d.next = Work::Commit,
+            _ => self.asked.d.next = Work::Refuse,
+        }
+
+        self.allowed.d.next = self.asked.q.val();
+        if self.reach.q.val() > self.slots.val()
+            || (self.named.q.val() == Target::Rules && self.reach.q.val() > self.rules.val())
+            || (self.asked.q.val() == Work::Write && self.envelope.val().count != 1)
+        {
+            self.allowed.d.next = Work::Refuse;
+        }
+        self.target.next = self.named.q.val();
+        self.work.next = self.allowed.q.val();
+    }
+}

@@ -1,0 +1,190 @@
+use heddle_abi::registers::{BAR_BYTES, COUNTER_BASE, COUNTER_GROUP};
+use heddle_abi::{Layout, Sizes};
+use rust_hdl::prelude::*;
+
+use super::ring::Ring;
+use crate::abi::{Register, RingSizes, Status, Tables};
+use crate::bundle::bundle;
+use crate::counters::{self, PLACE};
+use crate::frame::CELL;
+use crate::parts::{Delay, Parameter};
+use crate::pins::Bar;
+
+bundle! {
+    /// An offset in BAR0.
+    struct BarAddress {
+        misalignment: Bits<3>,
+        place: Bits<PLACE>,
+        port: bool,
+        counts: bool,
+        beyond: Bits<2>,
+    }
+}
+
+const _: () = assert!(BAR_BYTES == 1 << BarAddress::BITS && Register::BITS == PLACE);
+const _: () = assert!(COUNTER_BASE == 8 << (PLACE + 1) && 2 * COUNTER_GROUP == 1 << PLACE);
+
+bundle! {
+    /// What the host has set up. A function reset clears it.
+    struct Setup {
+        commands: Ring,
+        events: Ring,
+        reports: Ring,
+        status_address: Bits<64>,
+        running: bool,
+    }
+}
+
+bundle! {
+    /// A decoded register access.
+    struct BarAccess {
+        data: Bits<64>,
+        /// The number of a register, or the place of a counter.
+        place: Bits<PLACE>,
+        reads: bool,
+        writes: bool,
+        is_register: bool,
+        is_counter: bool,
+        port: bool,
+    }
+}
+
+/// BAR0. It takes an access a clock, and answers a read after four.
+#[derive(LogicBlock, Default)]
+pub struct Registers {
+    pub clock: Signal<In, Clock>,
+    pub function_reset: Signal<In, Bit>,
+    pub bar: Bar,
+    pub now: Signal<In, Bits<64>>,
+    pub tables: Signal<In, Tables>,
+    pub digest: Signal<In, Bits<64>>,
+    pub cells_in_use: [Signal<In, Bits<{ CELL + 1 }>>; 2],
+    pub status: Signal<In, Status>,
+    pub counter_place: Signal<Out, Bits<PLACE>>,
+    pub counter_values: [Signal<In, Bits<64>>; 2],
+    pub setup: Signal<Out, Setup>,
+    pub arm: Signal<Out, Bit>,
+    pub seen: Signal<Out, Status>,
+    identity: Parameter<64>,
+    sizes: Parameter<64>,
+    address: Signal<Local, BarAddress>,
+    access: DFF<BarAccess>,
+    register: Signal<Local, Register>,
+    data: Signal<Local, Bits<64>>,
+    ring_sizes: Signal<Local, RingSizes>,
+    commands: DFF<Ring>,
+    events: DFF<Ring>,
+    reports: DFF<Ring>,
+    status_address: DFF<Bits<64>>,
+    started: DFF<Bit>,
+    value: Delay<Bits<64>, { counters::LATENCY }>,
+    late_access: Delay<BarAccess, { counters::LATENCY }>,
+    answered: DFF<Bit>,
+    answer: DFF<Bits<64>>,
+}
+
+impl Registers {
+    pub fn new(sizes: Sizes) -> Self {
+        Self {
+            identity: Parameter::new(heddle_abi::registers::Identity::CURRENT.to_word()),
+            sizes: Parameter::new(sizes.to_word()),
+            ..Default::default()
+        }
+    }
+}
+
+impl Logic for Registers {
+    #[hdl_gen]
+    fn update(&mut self) {
+        clock!(self, clock, access, value, late_access, answered, answer);
+        dff_setup!(self, clock, commands, events, reports, status_address, started);
+        self.address.next = self.bar.address.val().into();
+        self.access.d.next.data = self.bar.wdata.val();
+        self.access.d.next.place = self.address.val().place;
+        self.access.d.next.reads = self.bar.read.val();
+        self.access.d.next.writes = self.bar.write.val() && !self.function_reset.val();
+        self.access.d.next.port = self.address.val().port;
+        self.access.d.next.is_register = false;
+        self.access.d.next.is_counter = false;
+        if !self.address.val().misalignment.any() && !self.address.val().beyond.any() {
+            self.access.d.next.is_register = !self.address.val().counts && !self.address.val().port;
+            self.access.d.next.is_counter = self.address.val().counts;
+        }
+
+        self.register.next = self.access.q.val().place.into();
+        self.data.next = self.access.q.val().data;
+        self.ring_sizes.next = self.data.val().get_bits::<{ RingSizes::BITS }>(0).into();
+        self.seen.next = self.data.val().get_bits::<{ Status::BITS }>(0).into();
+        self.arm.next = false;
+        if self.access.q.val().writes && self.access.q.val().is_register {
+            match self.register.val() {
+                Register::CommandBase => self.commands.d.next.base = self.data.val(),
+                Register::EventBase => self.events.d.next.base = self.data.val(),
+                Register::ReportBase => self.reports.d.next.base = self.data.val(),
+                Register::StatusBase => self.status_address.d.next = self.data.val(),
+                Register::Start => {
+                    self.commands.d.next.size_bits = self.ring_sizes.val().command_bits;
+                    self.events.d.next.size_bits = self.ring_sizes.val().event_bits;
+                    self.reports.d.next.size_bits = self.ring_sizes.val().report_bits;
+                    self.started.d.next = true;
+                }
+                Register::CommandTail => {
+                    self.commands.d.next.host_index = self.data.val().get_bits::<16>(0)
+                }
+                Register::EventHead => {
+                    self.events.d.next.host_index = self.data.val().get_bits::<16>(0)
+                }
+                Register::ReportHead => {
+                    self.reports.d.next.host_index = self.data.val().get_bits::<16>(0)
+                }
+                _ => self.arm.next = self.register.val() == Register::Arm,
+            }
+        }
+        if self.function_reset.val() {
+            self.commands.d.next = 0.into();
+            self.events.d.next = 0.into();
+            self.reports.d.next = 0.into();
+            self.status_address.d.next = 0.into();
+            self.started.d.next = false;
+        }
+        self.setup.next.commands = self.commands.q.val();
+        self.setup.next.events = self.events.q.val();
+        self.setup.next.reports = self.reports.q.val();
+        self.setup.next.status_address = self.status_address.q.val();
+        self.setup.next.running = self.started.q.val();
+
+        match self.register.val() {
+            Register::Identity => self.value.d.next = self.identity.val(),
+            Register::Sizes => self.value.d.next = self.sizes.val(),
+            Register::Now => self.value.d.next = self.now.val(),
+            Register::Tables => {
+                self.value.d.next = bit_cast::<64, { Tables::BITS }>(self.tables.val().into())
+            }
+            Register::Digest => self.value.d.next = self.digest.val(),
+            Register::HostCells => {
+                self.value.d.next = bit_cast::<64, { CELL + 1 }>(self.cells_in_use[0].val())
+            }
+            Register::FabricCells => {
+                self.value.d.next = bit_cast::<64, { CELL + 1 }>(self.cells_in_use[1].val())
+            }
+            Register::Status => {
+                self.value.d.next = bit_cast::<64, { Status::BITS }>(self.status.val().into())
+            }
+            _ => self.value.d.next = 0.into(),
+        }
+        self.counter_place.next = self.access.q.val().place;
+        self.late_access.d.next = self.access.q.val();
+
+        self.answered.d.next = self.late_access.q.val().reads;
+        self.answer.d.next = 0.into();
+        if self.late_access.q.val().is_register {
+            self.answer.d.next = self.value.q.val();
+        } else if self.late_access.q.val().is_counter && self.late_access.q.val().port {
+            self.answer.d.next = self.counter_values[1].val();
+        } else if self.late_access.q.val().is_counter {
+            self.answer.d.next = self.counter_values[0].val();
+        }
+        self.bar.rvalid.next = self.answered.q.val();
+        self.bar.rdata.next = self.answer.q.val();
+    }
+}

@@ -1,0 +1,109 @@
+//! From a port's beats to one descriptor a frame.
+
+mod connect;
+mod describe;
+mod framer;
+mod icrc;
+mod link;
+mod network;
+mod transport;
+
+use rust_hdl::prelude::*;
+
+use crate::abi::{Fields, Sample};
+use crate::buffer::Stored;
+use crate::frame::{Arrival, Beat, Checksums, Descriptor, Shape};
+use crate::parts::{Delay, ShortFifo};
+use crate::pins::Receive;
+
+/// Parses a beat a clock. A descriptor is at the `head` nine clocks after its frame's last beat.
+///
+/// The classifier takes frames faster than two wires bring them. If they come faster still, the
+/// queue grows and the framer leaves out whole frames.
+#[derive(LogicBlock, Default)]
+pub struct Ingress {
+    pub clock: Signal<In, Clock>,
+    pub rx: Receive,
+    /// To the relay buffer, which says one clock after the last where it `stored` them.
+    pub beat: Signal<Out, Beat>,
+    pub stored: Signal<In, Stored>,
+    pub arrival: Signal<Out, Arrival>,
+    pub valid: Signal<Out, Bit>,
+    /// Without its port.
+    pub head: Signal<Out, Descriptor>,
+    pub pop: Signal<In, Bit>,
+    framer: framer::Framer,
+    ethernet: link::LinkParser,
+    network: network::NetworkParser,
+    transport: transport::TransportParser,
+    describer: describe::Describer,
+    icrc: icrc::IcrcCheck,
+    beat_for_icrc: Delay<Beat, 2>,
+    arrival_for_transport: Delay<Arrival, 2>,
+    late_arrival: Delay<Arrival, 3>,
+    late_fields: Delay<Fields, 3>,
+    late_ip_checksum: Delay<Bits<16>, 3>,
+    late_shape: Delay<Shape, 5>,
+    late_stored: Delay<Stored, 6>,
+    fields: Signal<Local, Fields>,
+    sample: Signal<Local, Sample>,
+    checksums: Signal<Local, Checksums>,
+    waiting: ShortFifo<Descriptor, 5>,
+}
+
+impl Logic for Ingress {
+    #[hdl_gen]
+    fn update(&mut self) {
+        clock!(self, clock, framer, ethernet, network, transport, describer, icrc, waiting);
+        clock!(self, clock, beat_for_icrc, arrival_for_transport, late_arrival, late_fields);
+        clock!(self, clock, late_ip_checksum, late_shape, late_stored);
+        Receive::link(&mut self.rx, &mut self.framer.rx);
+        // The other half of the queue is room for the frames that are already in the parsers.
+        self.framer.crowded.next = self.waiting.level.val().get_bit(4);
+        self.beat.next = self.framer.beat.val();
+        self.arrival.next = self.framer.arrival.val();
+        self.late_stored.d.next = self.stored.val();
+
+        self.ethernet.beat.next = self.framer.beat.val();
+        self.network.link.next = self.ethernet.link.val();
+        self.network.packet.next = self.ethernet.packet.val();
+        self.late_shape.d.next = self.network.shape.val();
+
+        self.beat_for_icrc.d.next = self.framer.beat.val();
+        self.icrc.beat.next = self.beat_for_icrc.q.val();
+        self.icrc.shape.next = self.network.shape.val();
+
+        self.arrival_for_transport.d.next = self.framer.arrival.val();
+        self.transport.datagram.next = self.network.segment.val();
+        self.transport.facts.next = self.network.facts.val();
+        self.transport.frame_length.next = self.arrival_for_transport.q.val().length;
+
+        self.late_arrival.d.next = self.arrival_for_transport.q.val();
+        self.late_fields.d.next = self.network.fields.val();
+        self.late_ip_checksum.d.next = self.network.facts.val().checksum;
+        self.describer.arrival.next = self.late_arrival.q.val();
+        self.describer.network.next = self.late_fields.q.val();
+        self.describer.ip_checksum.next = self.late_ip_checksum.q.val();
+        self.describer.segment.next = self.transport.segment.val();
+
+        self.fields.next = self.describer.descriptor.val().fields;
+        self.sample.next = self.describer.descriptor.val().sample;
+        self.sample.next.icrc_error = self.fields.val().has_bth && self.icrc.wrong.val();
+        self.checksums.next = self.describer.descriptor.val().checksums;
+        self.checksums.next.icrc = self.icrc.carried.val();
+        self.waiting.item.next = self.describer.descriptor.val();
+        self.waiting.item.next.sample = self.sample.val();
+        self.waiting.item.next.checksums = self.checksums.val();
+        self.waiting.item.next.shape = self.late_shape.q.val();
+        self.waiting.item.next.chain = self.late_stored.q.val().chain;
+        self.waiting.item.next.overflowed = self.late_stored.q.val().overflowed;
+        if self.icrc.wrong.val() || !self.fields.val().has_bth {
+            self.waiting.item.next.connect = 0.into();
+        }
+        self.waiting.clear.next = false;
+        self.waiting.push.next = self.describer.descriptor.val().valid;
+        self.waiting.pop.next = self.pop.val();
+        self.valid.next = self.waiting.valid.val();
+        self.head.next = self.waiting.head.val();
+    }
+}

@@ -1,0 +1,19 @@
+//! Blocks that know nothing of frames.
+
+mod constant;
+mod delay;
+mod fifo;
+mod matrix;
+mod ram;
+mod rom;
+mod short_fifo;
+mod wires;
+
+pub use constant::{Const, Parameter};
+pub use delay::Delay;
+pub use fifo::Fifo;
+pub use matrix::Gf2Matrix;
+pub use ram::{LutRam, Ram, Style, TwoPortRam};
+pub use rom::Rom;
+pub use short_fifo::ShortFifo;
+pub use wires::{Repeat, ReverseBytes, View};

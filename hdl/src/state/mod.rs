@@ -1,0 +1,125 @@
+//! The record of each flow.
+
+mod banks;
+mod update;
+
+use heddle_abi::Sizes;
+use rust_hdl::prelude::*;
+
+use crate::abi::{EPOCH_BITS, FLOW_BITS, Record, Sample, TICK_BITS};
+use crate::access::{self, Access};
+use crate::parts::{Delay, LutRam};
+
+/// The clocks from a frame's read of its record to its write: the banks, the choice of the
+/// freshest copy, and the update.
+pub const LATENCY: usize = access::LATENCY + 2;
+
+/// Counts a frame a clock, and never stalls.
+///
+/// When a frame reads its record, the writes of the eight frames before it have not landed. If
+/// one of them is of the same flow, the latest such result is used instead of what was read.
+#[derive(LogicBlock, Default)]
+pub struct FlowState {
+    pub clock: Signal<In, Clock>,
+    pub valid: Signal<In, Bit>,
+    pub flow: Signal<In, Bits<FLOW_BITS>>,
+    pub sample: Signal<In, Sample>,
+    pub ticks: Signal<In, Bits<TICK_BITS>>,
+    pub epoch: Signal<In, Bits<EPOCH_BITS>>,
+    pub access: Signal<In, Access>,
+    pub granted: Signal<Out, Bit>,
+    pub written: Signal<In, Record>,
+    pub read: Signal<Out, Record>,
+    banks: banks::Banks,
+    /// The writes that have not landed, the youngest first.
+    pending: [DFF<Access>; LATENCY],
+    earlier: Signal<Local, Access>,
+    /// Bit `i`: the frame `i + 1` clocks earlier is of the same flow.
+    same: Signal<Local, Bits<LATENCY>>,
+    late_same: Delay<Bits<LATENCY>, { access::LATENCY - 1 }>,
+    late_sample: Delay<Sample, { LATENCY - 1 }>,
+    /// The last eight results, each at the `turn` in which it was made.
+    results: LutRam<Record, 3>,
+    turn: DFF<Bits<3>>,
+    distance: Signal<Local, Bits<3>>,
+    result_turn: DFF<Bits<3>>,
+    is_pending: DFF<Bit>,
+    /// The frame just before has no result yet when the others are chosen from.
+    follows: Delay<Bit, 2>,
+    freshest: DFF<Record>,
+    update: update::Update,
+    result: DFF<Record>,
+}
+
+impl FlowState {
+    pub fn new(sizes: Sizes) -> Self {
+        Self { banks: banks::Banks::new(sizes), ..Default::default() }
+    }
+}
+
+// The kernel cannot name it.
+const _: () = assert!(LATENCY == 8);
+
+impl Logic for FlowState {
+    #[hdl_gen]
+    fn update(&mut self) {
+        clock!(self, clock, banks, late_same, late_sample, results, turn, result_turn);
+        clock!(self, clock, is_pending, follows, freshest, result);
+        self.banks.host.next = self.access.val();
+        self.banks.host_written.next = self.written.val();
+        self.granted.next = self.banks.granted.val();
+        self.read.next = self.banks.host_read.val();
+
+        self.banks.lookup.next.read = self.valid.val();
+        self.banks.lookup.next.write = false;
+        self.banks.lookup.next.index = self.flow.val();
+        self.late_sample.d.next = self.sample.val();
+        self.earlier.next.read = false;
+        self.earlier.next.write = self.valid.val();
+        self.earlier.next.index = self.flow.val();
+        self.same.next = 0.into();
+        for i in 0..LATENCY {
+            self.pending[i].clock.next = self.clock.val();
+            self.pending[i].d.next = self.earlier.val();
+            self.earlier.next = self.pending[i].q.val();
+            self.same.next = self.same.val().replace_bit(
+                i,
+                self.earlier.val().write && self.earlier.val().index == self.flow.val(),
+            );
+        }
+        self.late_same.d.next = self.same.val();
+
+        // A clock before the read returns: find the nearest of the same flow.
+        self.distance.next = 0.into();
+        for i in 1..LATENCY {
+            if self.late_same.q.val().get_bit(8 - i) {
+                self.distance.next = (8 - i).to_bits::<3>();
+            }
+        }
+        self.result_turn.d.next = self.turn.q.val() + 1 - self.distance.val();
+        self.is_pending.d.next = self.late_same.q.val().any();
+        self.follows.d.next = self.late_same.q.val().get_bit(0);
+
+        self.results.read_address.next = self.result_turn.q.val();
+        self.freshest.d.next = self.banks.found.val();
+        if self.is_pending.q.val() {
+            self.freshest.d.next = self.results.read_data.val();
+        }
+
+        self.update.old.next = self.freshest.q.val();
+        if self.follows.q.val() {
+            self.update.old.next = self.result.q.val();
+        }
+        self.update.sample.next = self.late_sample.q.val();
+        self.update.ticks.next = self.ticks.val();
+        self.update.epoch.next = self.epoch.val();
+        self.result.d.next = self.update.updated.val();
+        self.turn.d.next = self.turn.q.val() + 1;
+        self.results.write.next = true;
+        self.results.write_address.next = self.turn.q.val();
+        self.results.write_data.next = self.update.updated.val();
+
+        self.banks.store.next = self.pending[7].q.val();
+        self.banks.stored.next = self.result.q.val();
+    }
+}
