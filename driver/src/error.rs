@@ -7,6 +7,7 @@ use heddle_abi::sizes::{RULES, SizeError};
 use heddle_abi::{Fault, FlowKey};
 
 use crate::bus::BusError;
+use crate::options::{LEAST_RING_BITS, MOST_RING_BITS};
 
 /// The result of a call to the driver.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -98,7 +99,7 @@ fn explain(fault: Fault) -> &'static str {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum InputError {
     /// A ring cannot have that size.
-    #[error("{ring} is {bits}, but must be from 3 to 15")]
+    #[error("{ring} is {bits}, but must be from {LEAST_RING_BITS} to {MOST_RING_BITS}")]
     RingSize {
         /// The option's name.
         ring: &'static str,

@@ -2,7 +2,14 @@
 
 use std::time::Duration;
 
+use heddle_abi::Line;
 use heddle_abi::registers::RingSizes;
+use heddle_abi::rings::ALIGNMENT;
+
+use crate::InputError;
+
+pub(crate) const LEAST_RING_BITS: u8 = 3;
+pub(crate) const MOST_RING_BITS: u8 = 15;
 
 /// Whether frames arrive while the driver runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -53,5 +60,27 @@ impl Default for Options {
             rings: RingSizes { command_bits: 12, event_bits: 12, report_bits: 14 },
             wipe: false,
         }
+    }
+}
+
+impl Options {
+    /// The memory that the bus must lock for the rings and the status line.
+    pub fn locked_bytes(&self) -> u64 {
+        let pages = |bits: u8| (Line::BYTES << bits.min(MOST_RING_BITS)).div_ceil(ALIGNMENT);
+        let rings: usize = self.ring_bits().into_iter().map(|(_, bits)| pages(bits)).sum();
+        ((rings + 1) * ALIGNMENT) as u64
+    }
+
+    pub(crate) fn check(&self) -> Result<(), InputError> {
+        let is_possible = |bits| (LEAST_RING_BITS..=MOST_RING_BITS).contains(&bits);
+        match self.ring_bits().into_iter().find(|&(_, bits)| !is_possible(bits)) {
+            Some((ring, bits)) => Err(InputError::RingSize { ring, bits }),
+            None => Ok(()),
+        }
+    }
+
+    fn ring_bits(&self) -> [(&'static str, u8); 3] {
+        let RingSizes { command_bits, event_bits, report_bits } = self.rings;
+        [("command_bits", command_bits), ("event_bits", event_bits), ("report_bits", report_bits)]
     }
 }

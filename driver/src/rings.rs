@@ -3,12 +3,11 @@
 use std::mem;
 use std::time::Duration;
 
-use heddle_abi::registers::RingSizes;
 use heddle_abi::{Command, Event, Fault, Layout, Line, Register, Report, Status};
 
-use crate::bus::{Bus, DmaMemory};
+use crate::bus::{Bus, BusError, DmaMemory};
 use crate::registers::Registers;
-use crate::{Error, InputError, Result};
+use crate::{Error, Options, Result};
 
 /// Commands for each doorbell of a long batch, so that the card works while the host writes.
 const DOORBELL_BATCH: u16 = 64;
@@ -24,12 +23,6 @@ struct Ring {
 }
 
 impl Ring {
-    fn map(bus: &mut impl Bus, bits: u8, base: Register) -> Result<Self> {
-        let memory = bus.map(1 << bits)?;
-        bus.set(base, memory.iova().0);
-        Ok(Self { memory, index: 0 })
-    }
-
     fn lines(&self) -> u16 {
         self.memory.lines() as u16
     }
@@ -77,22 +70,22 @@ pub(crate) struct Rings<B> {
 
 impl<B: Bus> Rings<B> {
     /// Maps the rings and starts DMA, on a card that has just been reset.
-    pub fn start(mut bus: B, sizes: RingSizes, timeout: Duration) -> Result<Self> {
-        let RingSizes { command_bits, event_bits, report_bits } = sizes;
-        for (ring, bits) in [
-            ("command_bits", command_bits),
-            ("event_bits", event_bits),
-            ("report_bits", report_bits),
-        ] {
-            if !(3..=15).contains(&bits) {
-                return Err(InputError::RingSize { ring, bits }.into());
+    pub fn start(mut bus: B, options: &Options) -> Result<Self> {
+        let mut map = |bits: u8, base| match bus.map(1 << bits) {
+            Ok(memory) => {
+                bus.set(base, memory.iova().0);
+                Ok(Ring { memory, index: 0 })
             }
-        }
-        let commands = Ring::map(&mut bus, command_bits, Register::CommandBase)?;
-        let events = Ring::map(&mut bus, event_bits, Register::EventBase)?;
-        let reports = Ring::map(&mut bus, report_bits, Register::ReportBase)?;
-        let status_line = Ring::map(&mut bus, 0, Register::StatusBase)?.memory;
-        bus.set(Register::Start, sizes.to_word());
+            // The bus knows only of the rings so far, and the user needs the sum of all.
+            Err(BusError::LockedMemory { needed, limit }) => {
+                Err(BusError::LockedMemory { needed: needed.max(options.locked_bytes()), limit })
+            }
+        };
+        let commands = map(options.rings.command_bits, Register::CommandBase)?;
+        let events = map(options.rings.event_bits, Register::EventBase)?;
+        let reports = map(options.rings.report_bits, Register::ReportBase)?;
+        let status_line = map(0, Register::StatusBase)?.memory;
+        bus.set(Register::Start, options.rings.to_word());
         Ok(Self {
             bus,
             commands,
@@ -103,7 +96,7 @@ impl<B: Bus> Rings<B> {
             doorbell: 0,
             answers: Vec::new(),
             answers_allowed: 0,
-            timeout,
+            timeout: options.command_timeout,
         })
     }
 

@@ -50,9 +50,10 @@ impl<B: Bus> Driver<B> {
     /// Resets the function, checks what the card is, starts its rings, and adopts the flows and
     /// rules that it holds. Traffic is not disturbed.
     pub fn open(mut bus: B, options: Options) -> Result<Self> {
+        options.check()?;
         bus.reset()?;
         let sizes = bus.probe()?;
-        let rings = Rings::start(bus, options.rings, options.command_timeout)?;
+        let rings = Rings::start(bus, &options)?;
         let (slots, reports) = (sizes.table_slots(), rings.report_lines() + sizes.report_queue());
         let mut driver = Self {
             options,
