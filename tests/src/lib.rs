@@ -1,1 +1,8 @@
 //! Tests that cross crates.
+
+#[cfg(test)]
+mod driver;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/driver.md")]
+struct DriverGuide;

@@ -1,0 +1,207 @@
+//! Cards that are dead, foreign or lying, and hosts that cannot map memory.
+
+use std::time::Duration;
+
+use heddle_abi::registers::{Identity, RingSizes, Tables};
+use heddle_abi::{Command, Event, FlowId, Layout, Line, Register, Sizes, Slot, Status};
+use heddle_driver::{Driver, Error, Options, Result};
+use heddle_sim::bench::{Bench, Engine};
+use rand::rngs::SmallRng;
+use rand::{Rng, SeedableRng};
+
+use super::pairing::{exchange, pair};
+use super::rig::*;
+
+/// The driver's mappings, in the order in which it makes them.
+const EVENT_RING: usize = 1;
+const STATUS_LINE: usize = 3;
+
+fn impatient() -> Options {
+    Options { command_timeout: Duration::from_millis(5), ..Options::default() }
+}
+
+fn open_error(bench: &Bench) -> String {
+    Driver::open(bench.bus(), Options::default()).err().expect("open fails").to_string()
+}
+
+#[test]
+fn a_dead_card_does_not_open() {
+    on_each_engine(|engine| {
+        let bench = small_card(engine);
+        bench.set_dead(true);
+        assert!(open_error(&bench).contains("reads as all ones"));
+    });
+}
+
+#[test]
+fn a_card_that_is_not_ours_does_not_open() {
+    on_each_engine(|engine| {
+        let huge = Sizes { table_bits: 40, ..Sizes::SMALL };
+        for (register, value, message) in [
+            (Register::Identity, 0x8086_1234, "not a Heddle card"),
+            (
+                Register::Identity,
+                Identity { version: 9, ..Identity::CURRENT }.to_word(),
+                "version 9",
+            ),
+            (Register::Sizes, huge.to_word(), "table_bits is 40"),
+            (Register::Sizes, 0, "table_bits is 0"),
+            (Register::Sizes, u64::MAX, "all ones"),
+            (Register::Tables, Tables { rules: 65, slots_written: false }.to_word(), "65 rules"),
+            (Register::Digest, u64::MAX, "all ones"),
+        ] {
+            let bench = small_card(engine);
+            bench.corrupt_registers(
+                move |at, real| if at == register.offset() { value } else { real },
+            );
+            let error = open_error(&bench);
+            assert!(error.contains(message), "{error}");
+        }
+    });
+}
+
+#[test]
+fn a_card_that_dies_fails_each_call_soon_and_is_adopted_when_it_is_back() {
+    let calls: [fn(&mut Rig) -> Result<()>; 6] = [
+        |rig| rig.driver.insert(&specs(1..200)).map(drop),
+        |rig| rig.driver.remove(&[key(0)]).map(drop),
+        |rig| rig.driver.set_rules(&[]),
+        |rig| rig.driver.flush(),
+        |rig| rig.driver.counters().map(drop),
+        |rig| rig.driver.wait(Duration::MAX).and_then(|()| rig.driver.poll()).map(drop),
+    ];
+    on_each_engine(|engine| {
+        for call in calls {
+            let mut rig = Rig::new(engine, Options::default());
+            rig.play([request(key(0), 0)]);
+            rig.bench.set_dead(true);
+            assert!(matches!(call(&mut rig), Err(Error::Dead { .. })));
+            assert!(rig.bench.now() < Duration::from_millis(101));
+
+            rig.bench.set_dead(false);
+            assert!(matches!(rig.driver.poll(), Err(Error::Stopped(_))));
+            assert_eq!(rig.reopen(Options::default()).counts(key(0)).packets, 1);
+        }
+    });
+}
+
+#[test]
+fn too_little_locked_memory_is_named() {
+    on_each_engine(|engine| {
+        let bench = small_card(engine);
+        bench.limit_locked_memory(65_536);
+        let error = open_error(&bench);
+        let needed = Options::default().locked_bytes().to_string();
+        assert!(error.contains("RLIMIT_MEMLOCK is 65536") && error.contains(&needed), "{error}");
+
+        // That much is enough.
+        bench.limit_locked_memory(needed.parse().unwrap());
+        Rig::open(bench, Options::default());
+    });
+}
+
+#[test]
+fn an_impossible_ring_size_is_refused() {
+    for event_bits in [0, 2, 16, 255] {
+        let options = Options { rings: RingSizes { event_bits, ..SMALLEST_RINGS }, ..paused() };
+        let error = Driver::open(small_card(Engine::Model).bus(), options).err().unwrap();
+        assert!(error.to_string().contains(&format!("event_bits is {event_bits}")));
+    }
+}
+
+#[test]
+fn a_read_that_the_iommu_blocks_is_named() {
+    on_each_engine(|engine| {
+        let mut rig = Rig::new(engine, Options::default());
+        rig.bench.fail_dma_reads(true);
+        let error = rig.driver.insert(&specs(0..1)).unwrap_err();
+        assert!(matches!(error, Error::Fault { .. }) && error.to_string().contains("IOMMU"));
+
+        rig.bench.fail_dma_reads(false);
+        assert_eq!(rig.reopen(Options::default()).driver.occupancy(), 0);
+    });
+}
+
+/// The error of a removal on a card whose writes to one mapping pass through `lie`.
+fn removal_error(engine: Engine, mapping: usize, lie: fn(&Line) -> Line) -> Error {
+    let mut rig = Rig::new(engine, impatient());
+    rig.driver.insert(&specs(0..1)).unwrap();
+    rig.bench.corrupt_dma_writes(move |place, line| {
+        if place.mapping == mapping {
+            *line = lie(line);
+        }
+    });
+    rig.driver.remove(&[key(0)]).unwrap_err()
+}
+
+#[test]
+fn a_card_that_makes_no_progress_times_out() {
+    on_each_engine(|engine| {
+        let stuck = |_: &Line| Status { command_head: 2, ..Status::default() }.pack();
+        let error = removal_error(engine, STATUS_LINE, stuck);
+        assert!(matches!(error, Error::Stalled { waiting: 2, .. }), "{error}");
+    });
+}
+
+#[test]
+fn impossible_indices_and_answers_are_refused() {
+    type Lie = fn(&Line) -> Line;
+    let statuses: [Lie; 7] = [
+        |line| Status { command_head: 5, ..Status::unpack(line) }.pack(),
+        |line| Status { command_head: 1, ..Status::unpack(line) }.pack(),
+        |line| Status { event_tail: 0, ..Status::unpack(line) }.pack(),
+        |line| Status { event_tail: 2, ..Status::unpack(line) }.pack(),
+        |line| Status { event_tail: 5000, ..Status::unpack(line) }.pack(),
+        |line| Status { report_tail: 20_000, ..Status::unpack(line) }.pack(),
+        |_| Line([u64::MAX; 8]),
+    ];
+    let events: [Lie; 3] = [
+        |_| Event::Record { flow: FlowId(100_000), record: Default::default() }.encode(),
+        |_| Event::Slot { index: 0, slot: Slot::default() }.encode(),
+        |_| Command::CommitRules { count: 0, digest: 0 }.encode(),
+    ];
+    on_each_engine(|engine| {
+        let statuses = statuses.iter().map(|&lie| (STATUS_LINE, lie));
+        for (mapping, lie) in statuses.chain(events.map(|lie| (EVENT_RING, lie))) {
+            let error = removal_error(engine, mapping, lie);
+            assert!(matches!(error, Error::Protocol(_)), "{error}");
+        }
+    });
+}
+
+/// Opens a used card and does a little of everything.
+fn exercise(bench: &Bench) -> Result<()> {
+    let mut driver = Driver::open(bench.bus(), impatient())?;
+    send_all(bench, (0..30).map(|n| request(key(n), 1)).chain(exchange(2, pair(1))));
+    bench.settle();
+    driver.flush()?;
+    driver.remove(&keys(0..10))?;
+    bench.advance(Duration::from_secs(100));
+    driver.poll()?;
+    driver.counters()?.total();
+    driver.events().for_each(drop);
+    Ok(())
+}
+
+#[test]
+fn flipped_bits_never_panic_or_hang_the_driver() {
+    let fails = |&seed: &u64| {
+        let mut rig = Rig::new(Engine::Model, Options::default());
+        rig.driver.set_rules(&[rule_for_qp(key(0).dest_qp, DROP)]).unwrap();
+        rig.play((0..20).map(|n| request(key(n), 0)).chain(exchange(1, pair(1))));
+        drop(rig.driver);
+        let [mut in_memory, mut in_registers] = [seed, !seed].map(SmallRng::seed_from_u64);
+        rig.bench.corrupt_dma_writes(move |_, line| {
+            if in_memory.random_ratio(1, 20) {
+                let words = if in_memory.random() { 1 } else { line.0.len() };
+                line.0[in_memory.random_range(0..words)] ^= 1 << in_memory.random_range(0..64);
+            }
+        });
+        rig.bench.corrupt_registers(move |_, value| {
+            value ^ u64::from(in_registers.random_ratio(1, 20)) << in_registers.random_range(0..64)
+        });
+        exercise(&rig.bench).is_err()
+    };
+    // Some flips are noticed, and some runs get to the end.
+    assert!((100..1900).contains(&(0..2000).filter(fails).count()));
+}
