@@ -1,6 +1,6 @@
 //! The `heddle` command: arguments and printing. Each subcommand has a file.
 
-#[allow(dead_code, reason = "no subcommand prints yet")]
+mod firmware;
 mod output;
 
 use std::process::ExitCode;
@@ -17,14 +17,20 @@ struct Arguments {
     #[arg(long, global = true)]
     json: bool,
     #[command(subcommand)]
-    command: Option<Command>,
+    command: Command,
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Work with the core as an FPGA design
+    #[command(subcommand)]
+    Firmware(firmware::Firmware),
+}
 
-fn run(command: Option<Command>, _output: Output) -> Result<(), Failure> {
-    command.map_or(Ok(()), |command| match command {})
+fn run(command: Command, output: Output) -> Result<(), Failure> {
+    match command {
+        Command::Firmware(command) => firmware::run(command, output),
+    }
 }
 
 fn main() -> ExitCode {

@@ -1,0 +1,80 @@
+//! `heddle firmware`: the core as an FPGA sees it.
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Context, anyhow};
+use clap::{Args, Subcommand};
+use heddle_firmware::{Cost, Error, MOST_LEVELS, Path, Report, Yosys, synthesise};
+
+use crate::output::{Failure, Output, note, table};
+
+#[derive(Subcommand)]
+pub enum Firmware {
+    /// Synthesise the core with Yosys, and check its logic depth and memory
+    Synth(Synth),
+}
+
+#[derive(Args)]
+pub struct Synth {
+    /// Synthesise only this module, such as heddle_core_ingress_0
+    #[arg(long, value_name = "NAME", default_value = "heddle_core")]
+    module: String,
+    /// Take the design from this file instead of the built-in core
+    #[arg(long, value_name = "FILE")]
+    verilog: PathBuf,
+}
+
+pub fn run(Firmware::Synth(synth): Firmware, output: Output) -> Result<(), Failure> {
+    let file = &synth.verilog;
+    let verilog = fs::read_to_string(file)
+        .with_context(|| format!("cannot read {}", file.display()))
+        .map_err(Failure::bad_input)?;
+    let yosys = Yosys::find()?;
+    note(format_args!("synthesising {}; the whole core takes many minutes", synth.module));
+    let report = synthesise(&yosys, &verilog, &synth.module).map_err(|error| match error {
+        Error::NoModule { .. } => Failure::bad_input(error),
+        _ => error.into(),
+    })?;
+    output.print(&report, || text(&report))?;
+    match &report.broken_limits()[..] {
+        [] => Ok(()),
+        broken => Err(anyhow!(broken.join("; ")).into()),
+    }
+}
+
+fn text(report: &Report) -> String {
+    let row = |name: &str, cost: Cost, levels: u32| {
+        let Cost { luts, flip_flops, block_rams, ultrarams } = cost;
+        [&name as &dyn ToString, &luts, &flip_flops, &block_rams, &ultrarams, &levels]
+            .map(ToString::to_string)
+    };
+    let blocks = report.blocks.iter().map(|block| {
+        row(&block.name, block.cost, block.deepest.as_ref().map_or(0, |path| path.levels))
+    });
+    let costs = table(
+        &["block", "LUTs", "flip-flops", "block RAMs", "UltraRAMs", "levels"],
+        1,
+        blocks.chain([row("total", report.cost, report.lut_levels)]),
+    );
+    let deepest = report.blocks.iter().filter_map(|block| block.deepest.as_ref());
+    [
+        costs,
+        paths("The deepest path into each block", deepest),
+        paths(&format!("Registers behind more than {MOST_LEVELS} levels"), &report.too_deep),
+        paths("RAM outputs without a register", &report.unregistered_rams),
+    ]
+    .concat()
+}
+
+/// A titled table, or nothing if there are no paths.
+fn paths<'a>(title: &str, paths: impl IntoIterator<Item = &'a Path>) -> String {
+    let row = |Path { from, to, levels, endpoints }: &Path| {
+        [to.clone(), from.clone(), levels.to_string(), endpoints.to_string()]
+    };
+    let rows: Vec<_> = paths.into_iter().map(row).collect();
+    if rows.is_empty() {
+        return String::new();
+    }
+    format!("\n\n{title}:\n{}", table(&["to", "from", "levels", "endpoints"], 2, rows))
+}
