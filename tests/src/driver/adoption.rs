@@ -6,6 +6,9 @@ use heddle_abi::hash::KeyHash;
 use heddle_abi::{Action, Command, Counter, FlowId, FlowKey, Qpn, Rule, Sizes, Slot};
 use heddle_driver::{Driver, Error, Flow, FlowSpec, Options, Pair, Result, digest};
 use heddle_sim::bench::Engine;
+use heddle_sim::traffic::Roce;
+use rand::rngs::SmallRng;
+use rand::{Rng, SeedableRng};
 
 use super::pairing::{exchange, pair};
 use super::rig::*;
@@ -63,7 +66,7 @@ impl Snapshot {
     }
 }
 
-fn steady_round(psn: u32) -> impl Iterator<Item = heddle_sim::traffic::Roce> {
+fn steady_round(psn: u32) -> impl Iterator<Item = Roce> {
     (0..STEADY).map(move |n| request(key(n), psn).payload(0))
 }
 
@@ -163,6 +166,38 @@ fn a_table_that_no_driver_made_is_refused_and_can_be_wiped() {
 
             let rig = Rig::open(bench, Options { wipe: true, ..Options::default() });
             assert_eq!(rig.reopen(Options::default()).driver.occupancy(), 0);
+        }
+    });
+}
+
+/// Removes some flows, then learns from one batch in which installs and new connections mix.
+fn churn(rig: &mut Rig, rng: &mut SmallRng) -> Result<()> {
+    let mut any = || rng.random_range(0..SLOTS + 20);
+    rig.driver.remove(&[(); 12].map(|()| key(any())))?;
+    for _ in 0..8 {
+        send_all(&rig.bench, [(); 4].map(|()| request(key(any()), 0)));
+        let connection = Pair { key: key(any()), ..pair(any() % 8) };
+        send_all(&rig.bench, exchange(any(), connection));
+    }
+    rig.bench.settle();
+    rig.driver.flush()
+}
+
+#[test]
+fn a_crowded_card_is_adopted_after_kills_at_random() {
+    on_each_engine(|engine| {
+        let (mut rig, mut rng) = (busy_card(engine), SmallRng::seed_from_u64(5));
+        for _ in 0..if engine == Engine::Model { 3000 } else { 50 } {
+            rig.bench.kill_driver_after(rng.random_range(0..120));
+            let finished = churn(&mut rig, &mut rng).is_ok();
+            assert_ne!(finished, rig.bench.driver_was_killed());
+            let known = Snapshot::of(&rig).flows;
+            rig = rig.reopen(paused());
+            let adopted = Snapshot::of(&rig).flows;
+            // The heir installs the missing direction of a pair if there is room by now.
+            let is_kept =
+                |flow: &Flow| adopted.get(&flow.key).is_some_and(|it| it.counts == flow.counts);
+            assert!(!finished || known.values().all(is_kept));
         }
     });
 }
