@@ -10,22 +10,29 @@
 
 mod bus;
 mod clock;
+mod conditions;
 mod faults;
 mod iommu;
 mod model;
 mod pcie;
+#[cfg(feature = "rtl")]
+mod rtl;
 mod wires;
 mod world;
 
 use std::cell::{RefCell, RefMut};
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
+use std::{env, io, thread};
 
 use heddle_abi::sizes::SizeError;
 use heddle_abi::{Class, Counter, PortId, Sizes};
 
 pub use bus::BenchBus;
 pub use clock::Cycles;
+pub use conditions::{Conditions, Pacing, Stall};
 pub use iommu::Place;
 pub use wires::{FRAME_OVERHEAD, LINE_RATE, Outcome, Times};
 use world::{Core, World};
@@ -54,6 +61,20 @@ pub enum BenchError {
     /// The feature `rtl` is off.
     #[error("this build has no RTL engine: use the model, or build with the feature `rtl`")]
     NoRtl,
+    /// The RTL is Verilated at build time, in two sizes.
+    #[error("the RTL engine has no core of {0:?}: use Sizes::FULL or Sizes::SMALL")]
+    NotVerilated(Sizes),
+    /// A waveform was asked of the model.
+    #[error("the model has no signals to trace: use the RTL engine")]
+    NoSignals,
+    /// A waveform could not be started.
+    #[error("cannot write a waveform to {}: {source}", path.display())]
+    Waveform {
+        /// The file.
+        path: PathBuf,
+        /// The cause.
+        source: io::Error,
+    },
 }
 
 /// A handle on a simulated card. Clones share the card and its clock.
@@ -61,14 +82,36 @@ pub enum BenchError {
 pub struct Bench(Rc<RefCell<World>>);
 
 impl Bench {
-    /// A card at power-up.
+    /// A card at power-up. If `HEDDLE_TRACE` names a folder, the RTL writes a waveform there,
+    /// named after the test.
     pub fn new(engine: Engine, sizes: Sizes) -> Result<Self, BenchError> {
         let sizes = sizes.checked()?;
         let core: Box<dyn Core> = match engine {
             Engine::Model => Box::new(model::ModelCore::new(sizes)),
+            #[cfg(feature = "rtl")]
+            Engine::Rtl => Box::new(rtl::RtlCore::new(sizes)?),
+            #[cfg(not(feature = "rtl"))]
             Engine::Rtl => return Err(BenchError::NoRtl),
         };
-        Ok(Self(Rc::new(RefCell::new(World::new(core)))))
+        let bench = Self(Rc::new(RefCell::new(World::new(core))));
+        if let (Engine::Rtl, Some(folder)) = (engine, env::var_os("HEDDLE_TRACE")) {
+            static TRACED: AtomicUsize = AtomicUsize::new(0);
+            let test = thread::current().name().unwrap_or("bench").replace("::", ".");
+            let number = TRACED.fetch_add(1, Ordering::Relaxed);
+            bench.trace(&Path::new(&folder).join(format!("{test}.{number}.vcd")))?;
+        }
+        Ok(bench)
+    }
+
+    /// From now on, writes every signal of the RTL to a VCD file. It is complete once the bench
+    /// and its buses are dropped.
+    pub fn trace(&self, path: &Path) -> Result<(), BenchError> {
+        self.world().core.trace(path)
+    }
+
+    /// Changes the timing of the hardware around the core.
+    pub fn set_conditions(&self, conditions: Conditions) {
+        self.world().core.set_conditions(conditions);
     }
 
     fn world(&self) -> RefMut<'_, World> {
@@ -103,6 +146,12 @@ impl Bench {
     pub fn send_with_bad_fcs(&self, port: PortId, frame: &[u8]) {
         let world = &mut *self.world();
         world.wires.queue(port, frame, true, world.now);
+    }
+
+    /// How long the wire to `port` will take to carry what is queued for it.
+    pub fn backlog(&self, port: PortId) -> Duration {
+        let world = self.world();
+        (world.wires.free_at(port) - world.now).into()
     }
 
     /// Runs until nothing more can happen without the host or another frame.

@@ -1,5 +1,7 @@
 //! The reference model as a bench's core.
 
+use std::path::Path;
+
 use heddle_abi::{PortId, Sizes};
 use heddle_model::Card;
 
@@ -7,6 +9,7 @@ use super::clock::Cycles;
 use super::pcie::{Access, Link};
 use super::wires::{Arrival, Wires};
 use super::world::Core;
+use super::{BenchError, Conditions};
 
 pub(super) struct ModelCore {
     card: Card,
@@ -65,5 +68,11 @@ impl Core for ModelCore {
 
     fn function_reset(&mut self) {
         self.card.function_reset();
+    }
+
+    fn set_conditions(&mut self, _: Conditions) {}
+
+    fn trace(&mut self, _: &Path) -> Result<(), BenchError> {
+        Err(BenchError::NoSignals)
     }
 }

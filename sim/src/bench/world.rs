@@ -1,10 +1,13 @@
 //! The event loop that joins a core, its cables and its host.
 
+use std::path::Path;
+
 use super::clock::Cycles;
 use super::faults::Faults;
 use super::iommu::Owner;
 use super::pcie::{Access, Link};
 use super::wires::Wires;
+use super::{BenchError, Conditions};
 
 /// A card's logic, as the bench drives it.
 pub(crate) trait Core {
@@ -14,6 +17,8 @@ pub(crate) trait Core {
     fn step(&mut self, now: Cycles, wires: &mut Wires, link: &mut Link);
     /// Resets the PCIe function, in the next cycle that it runs at the latest.
     fn function_reset(&mut self);
+    fn set_conditions(&mut self, conditions: Conditions);
+    fn trace(&mut self, path: &Path) -> Result<(), BenchError>;
 }
 
 /// Long enough for what the card sent before a function reset to reach the host.
