@@ -1,6 +1,8 @@
 //! Tests that cross crates.
 
 #[cfg(test)]
+mod card;
+#[cfg(test)]
 mod driver;
 
 #[cfg(doctest)]

@@ -1,0 +1,276 @@
+//! A bench with the least host that can work the rings. Unlike the driver, it sends anything.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use heddle_abi::hash::KeyHash;
+use heddle_abi::registers::RingSizes;
+use heddle_abi::{
+    Action, Class, Command, Counter, Event, Fault, FlowId, FlowKey, Layout, Line, PortId, Record,
+    Register, Report, Rule, Sizes, Slot, Status,
+};
+use heddle_driver::bus::{Bus, DmaMemory};
+use heddle_sim::bench::{Bench, BenchBus, Engine};
+
+const RINGS: RingSizes = RingSizes { command_bits: 6, event_bits: 5, report_bits: 13 };
+const PATIENCE: Duration = Duration::from_millis(5);
+
+struct Ring {
+    memory: DmaMemory,
+    index: u16,
+}
+
+impl Ring {
+    fn advance(&mut self) -> usize {
+        let place = usize::from(self.index) % self.memory.lines();
+        self.index = self.index.wrapping_add(1);
+        place
+    }
+
+    fn read_to(&mut self, tail: u16) -> Vec<Line> {
+        let count = tail.wrapping_sub(self.index);
+        assert!(usize::from(count) <= self.memory.lines(), "the card overran a ring");
+        let read = |_| {
+            let place = self.advance();
+            self.memory.load(place)
+        };
+        (0..count).map(read).collect()
+    }
+}
+
+struct Rings {
+    commands: Ring,
+    events: Ring,
+    reports: Ring,
+    status: Ring,
+}
+
+impl Rings {
+    fn start(bus: &mut BenchBus, sizes: RingSizes) -> Self {
+        let mut map = |bits: u8, base: Register| {
+            let memory = bus.map(1 << bits).unwrap();
+            bus.write(base.offset(), memory.iova().0);
+            Ring { memory, index: 0 }
+        };
+        let rings = Self {
+            commands: map(sizes.command_bits, Register::CommandBase),
+            events: map(sizes.event_bits, Register::EventBase),
+            reports: map(sizes.report_bits, Register::ReportBase),
+            status: map(0, Register::StatusBase),
+        };
+        bus.write(Register::Start.offset(), sizes.to_word());
+        bus.read(Register::Status.offset());
+        rings
+    }
+}
+
+pub struct Rig {
+    pub bench: Bench,
+    pub bus: BenchBus,
+    pub sizes: Sizes,
+    rings: Rings,
+    taken_slots: BTreeSet<u32>,
+}
+
+impl Rig {
+    pub fn new(engine: Engine, sizes: Sizes) -> Self {
+        let bench = Bench::new(engine, sizes).unwrap();
+        let mut bus = bench.bus();
+        let rings = Rings::start(&mut bus, RINGS);
+        Self { bench, bus, sizes, rings, taken_slots: BTreeSet::new() }
+    }
+
+    /// Resets the function and unmaps the rings, and leaves the card without a host.
+    pub fn close(&mut self) {
+        self.bus = self.bench.bus();
+    }
+
+    /// Closes, and starts again with new rings.
+    pub fn restart_with(&mut self, sizes: RingSizes) {
+        self.close();
+        self.rings = Rings::start(&mut self.bus, sizes);
+    }
+
+    pub fn restart(&mut self) {
+        self.restart_with(RINGS);
+    }
+
+    pub fn status(&self) -> Status {
+        let line = self.rings.status.memory.load(0);
+        let status = Status::unpack(&line);
+        assert_eq!(status.pack(), line, "unused bits of the status line are set");
+        status
+    }
+
+    /// Writes as many commands as fit, and rings the doorbell. Returns how many.
+    pub fn post(&mut self, lines: &[Line]) -> usize {
+        let head = self.status().command_head;
+        let ring = &mut self.rings.commands;
+        let room = ring.memory.lines() - usize::from(ring.index.wrapping_sub(head));
+        for line in lines.iter().take(room) {
+            let place = ring.advance();
+            ring.memory.store(place, line);
+        }
+        self.bus.write(Register::CommandTail.offset(), ring.index.into());
+        room.min(lines.len())
+    }
+
+    /// Runs these commands and any posted before, until all are done or the card faults.
+    pub fn run_lines(&mut self, mut lines: &[Line]) -> (Vec<Line>, Fault) {
+        let mut events = Vec::new();
+        loop {
+            lines = &lines[self.post(lines)..];
+            let status = self.status();
+            events.extend(self.rings.events.read_to(status.event_tail));
+            self.bus.write(Register::EventHead.offset(), status.event_tail.into());
+            if status.fault != Fault::Absent || status.command_head == self.rings.commands.index {
+                return (events, status.fault);
+            }
+            self.bus.write(Register::Arm.offset(), status.to_word());
+            assert!(self.bus.wait(PATIENCE).unwrap(), "no interrupt came after {status:?}");
+        }
+    }
+
+    pub fn run(&mut self, commands: &[Command]) -> Vec<Event> {
+        let lines: Vec<_> = commands.iter().map(Command::encode).collect();
+        let (events, fault) = self.run_lines(&lines);
+        assert_eq!(fault, Fault::Absent);
+        let decode = |line| Event::decode(line).filter(|event| event.encode() == *line);
+        events.iter().map(|line| decode(line).unwrap_or_else(|| panic!("{line:x?}"))).collect()
+    }
+
+    /// Settles, and takes every report that the card holds.
+    pub fn reports(&mut self) -> Vec<Report> {
+        let mut reports = Vec::new();
+        loop {
+            self.bench.settle();
+            let tail = self.status().report_tail;
+            let lines = self.rings.reports.read_to(tail);
+            if lines.is_empty() {
+                return reports;
+            }
+            self.bus.write(Register::ReportHead.offset(), tail.into());
+            for line in lines {
+                let report = Report::unpack(&line);
+                assert_eq!(report.pack(), line, "unused bits of a report are set");
+                reports.push(report);
+            }
+        }
+    }
+
+    /// Puts a flow in the first of its slots that is free.
+    pub fn install(&mut self, key: FlowKey, action: Action) -> FlowId {
+        let flow = FlowId(self.taken_slots.len() as u32);
+        let mut candidates = KeyHash::of(&key).slots(&self.sizes).into_iter();
+        let index = candidates.find(|&index| self.taken_slots.insert(index)).expect("a free slot");
+        let slot = Slot { key, valid: true, flow, action, ..Slot::default() };
+        self.run(&[Command::WriteSlot { index, slot }]);
+        flow
+    }
+
+    /// Settles, and reads a record.
+    pub fn record(&mut self, flow: FlowId) -> Record {
+        self.bench.settle();
+        match self.run(&[Command::ReadRecords { first: flow, count: 1 }])[..] {
+            [Event::Record { flow: answered, record }] if answered == flow => record,
+            ref events => panic!("record {flow:?} was answered with {events:?}"),
+        }
+    }
+
+    /// The commands that put rules in force.
+    pub fn rule_commands(rules: &[Rule]) -> Vec<Command> {
+        let writes = (0..).zip(rules).flat_map(|(index, &Rule { value, mask, action })| {
+            [
+                Command::WriteRuleValue { index, value, action },
+                Command::WriteRuleMask { index, mask },
+            ]
+        });
+        let count = rules.len() as u32;
+        writes
+            .chain([Command::CommitRules { count, digest: u64::MAX - u64::from(count) }])
+            .collect()
+    }
+
+    pub fn set_rules(&mut self, rules: &[Rule]) {
+        self.run(&Self::rule_commands(rules));
+    }
+
+    /// Settles, and takes what left for each frame sent, in order; nothing for a drop.
+    pub fn outputs(&self) -> Vec<Option<Vec<u8>>> {
+        self.bench.settle();
+        let next = || self.bench.take_outcome(|outcome| outcome.output.map(<[u8]>::to_vec));
+        std::iter::from_fn(next).collect()
+    }
+
+    /// Sends frames into the host port, back to back, and returns only their outputs.
+    pub fn pass_all(&self, frames: &[Vec<u8>]) -> Vec<Option<Vec<u8>>> {
+        self.outputs();
+        frames.iter().for_each(|frame| self.bench.send(PortId::Host, frame));
+        let outputs = self.outputs();
+        assert_eq!(outputs.len(), frames.len(), "frames went missing");
+        outputs
+    }
+
+    pub fn pass(&self, frame: &[u8]) -> Option<Vec<u8>> {
+        self.pass_all(&[frame.to_vec()]).remove(0)
+    }
+
+    /// Passes frames, and checks that they leave as they came.
+    #[track_caller]
+    pub fn assert_untouched(&self, frames: &[Vec<u8>]) {
+        for (index, (output, frame)) in self.pass_all(frames).iter().zip(frames).enumerate() {
+            assert_eq!(output.as_ref(), Some(frame), "frame {index}, of {} bytes", frame.len());
+        }
+    }
+
+    /// Passes a frame, and returns the class whose counter took it.
+    pub fn class_of(&self, frame: &[u8]) -> Class {
+        let count = |&class| self.bench.class_counter(PortId::Host, class);
+        let before: Vec<_> = Class::ALL.iter().map(count).collect();
+        self.pass(frame);
+        let risen = Class::ALL.iter().zip(before).filter(|(class, before)| count(class) > *before);
+        match risen.collect::<Vec<_>>()[..] {
+            [(&class, _)] => class,
+            ref classes => panic!("one frame was counted as {classes:?}"),
+        }
+    }
+
+    /// A counter's sum over both ports.
+    pub fn total(&self, counter: Counter) -> u64 {
+        PortId::ALL.map(|port| self.bench.counter(port, counter)).iter().sum()
+    }
+
+    /// Every counter, by port and name.
+    pub fn counters(&self) -> BTreeMap<(PortId, String), u64> {
+        let of_port = |port| {
+            let counters = Counter::ALL.iter().map(move |it| (it.name(), it.offset(port)));
+            let classes = Class::ALL.iter().map(move |it| (it.name(), it.offset(port)));
+            let read = move |(name, offset)| ((port, name), self.bench.register(offset));
+            counters.chain(classes).map(read)
+        };
+        PortId::ALL.into_iter().flat_map(of_port).collect()
+    }
+
+    /// Settles, and checks that every frame was sent or counted as dropped, and every cell freed.
+    pub fn assert_balanced(&self) {
+        use Counter::*;
+        self.bench.settle();
+        for port in PortId::ALL {
+            let sum = |counters: &[Counter]| -> u64 {
+                counters.iter().map(|&counter| self.bench.counter(port, counter)).sum()
+            };
+            let classes = |takes: fn(Class) -> bool| -> u64 {
+                let taken = Class::ALL.iter().filter(|&&class| takes(class));
+                taken.map(|&class| self.bench.class_counter(port, class)).sum()
+            };
+            let received = sum(&[RxPacketsPhy]);
+            let sent = self.bench.counter(port.other(), TxPacketsPhy);
+            let dropped =
+                sum(&[RxOverruns, RxDiscardsPhy, RxActionDrops]) + classes(Class::is_damaged);
+            assert_eq!(received, sent + dropped, "{port:?}: in is not out plus drops");
+            assert_eq!(received, classes(|_| true) + sum(&[RxOverruns]), "{port:?}: classes");
+            assert_eq!(classes(Class::is_roce), sum(&[FlowHits, FlowMisses, RxIcrcErrors]));
+            assert_eq!(self.bench.register(Register::cells(port).offset()), 0, "{port:?}: cells");
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! The model and the RTL side by side, given the same inputs and held to the same outputs.
+
+use std::time::Duration;
+
+use heddle_abi::flow::TICK_SHIFT;
+use heddle_abi::{Command, Event, Fault, Line, PortId, Register, Report, Sizes};
+use heddle_sim::bench::{Conditions, Engine, Pacing};
+
+use super::Rig;
+
+/// A frame to send.
+#[derive(Clone, Debug)]
+pub struct Input {
+    pub port: PortId,
+    pub bytes: Vec<u8>,
+    pub bad_fcs: bool,
+}
+
+pub struct Twins {
+    pub model: Rig,
+    pub rtl: Rig,
+    /// How many ticks later than the model the RTL may stamp a frame.
+    lag: u32,
+    paced: bool,
+}
+
+impl Twins {
+    pub fn new(sizes: Sizes) -> Self {
+        let [model, rtl] = [Engine::Model, Engine::Rtl].map(|engine| Rig::new(engine, sizes));
+        Self { model, rtl, lag: 1, paced: true }
+    }
+
+    pub fn set_conditions(&mut self, conditions: Conditions) {
+        self.rtl.bench.set_conditions(conditions);
+        self.paced = conditions.receive == Pacing::LineRate;
+    }
+
+    pub fn both(&mut self, mut act: impl FnMut(&mut Rig)) {
+        act(&mut self.model);
+        act(&mut self.rtl);
+    }
+
+    /// Runs commands, and compares their events, the status and the registers.
+    pub fn run_lines(&mut self, lines: &[Line]) -> Fault {
+        let (expected, fault) = self.model.run_lines(lines);
+        let (found, found_fault) = self.rtl.run_lines(lines);
+        for (index, (expected, found)) in expected.iter().zip(&found).enumerate() {
+            let event = Event::decode(found).filter(|event| event.encode() == *found);
+            let mut event = event.unwrap_or_else(|| panic!("event {index} is {found:x?}"));
+            let expected = Event::decode(expected).unwrap();
+            if let Event::Record { record, .. } | Event::Swept { record, .. } = &mut event
+                && let Event::Record { record: like, .. } | Event::Swept { record: like, .. } =
+                    expected
+            {
+                self.forgive_lag(&mut record.last_seen, like.last_seen);
+            }
+            assert_eq!(event, expected, "event {index} (the RTL's is left)");
+        }
+        assert_eq!((found.len(), found_fault), (expected.len(), fault), "events and fault");
+        assert_eq!(self.rtl.status(), self.model.status());
+        for register in [Register::Tables, Register::Digest, Register::Status] {
+            let [found, expected] =
+                [&self.rtl, &self.model].map(|rig| rig.bench.register(register.offset()));
+            assert_eq!(found, expected, "{register:?}");
+        }
+        fault
+    }
+
+    pub fn run(&mut self, commands: &[Command]) {
+        let lines: Vec<_> = commands.iter().map(Command::encode).collect();
+        assert_eq!(self.run_lines(&lines), Fault::Absent);
+    }
+
+    /// Sends frames, and compares verdicts, bytes and reports. Unless they go `in_order`, the
+    /// ports race, and must not share a flow. Returns how long the RTL took, and its reports.
+    pub fn exchange(&mut self, inputs: &[Input], in_order: bool) -> (Duration, Vec<Report>) {
+        let start = self.model.bench.now().max(self.rtl.bench.now());
+        self.both(|rig| {
+            rig.bench.advance(start - rig.bench.now());
+            for Input { port, bytes, bad_fcs } in inputs {
+                match (bad_fcs, in_order) {
+                    (true, _) => rig.bench.send_with_bad_fcs(*port, bytes),
+                    (false, true) => rig.bench.send_in_order(*port, bytes),
+                    (false, false) => rig.bench.send(*port, bytes),
+                }
+            }
+            rig.bench.settle();
+        });
+        let took = self.rtl.bench.now().saturating_sub(start);
+        if !self.paced {
+            self.lag = self.lag.max(1 + (took.as_nanos() >> TICK_SHIFT) as u32);
+        }
+
+        for (index, input) in inputs.iter().enumerate() {
+            let [found, expected] = [&self.rtl, &self.model].map(|rig| {
+                rig.bench.take_outcome(|outcome| (outcome.hit, outcome.output.map(<[u8]>::to_vec)))
+            });
+            assert!(
+                found == expected,
+                "frame {index}, of {} bytes: {input:02x?}\nhit and output\n  RTL: {found:02x?}\nmodel: {expected:02x?}",
+                input.bytes.len(),
+            );
+        }
+        let [mut found, mut expected] = [&mut self.rtl, &mut self.model].map(Rig::reports);
+        if !in_order {
+            found.sort_by_key(|report| report.port);
+            expected.sort_by_key(|report| report.port);
+        }
+        for (index, (found, expected)) in found.iter_mut().zip(&expected).enumerate() {
+            self.forgive_lag(&mut found.seen, expected.seen);
+            assert_eq!(found, expected, "report {index} (the RTL's is left)");
+        }
+        assert_eq!(found.len(), expected.len(), "reports (the RTL's are left)");
+        (took, found)
+    }
+
+    pub fn compare_counters(&self) {
+        for (found, expected) in self.rtl.counters().iter().zip(&self.model.counters()) {
+            assert_eq!(found, expected, "the RTL's counter is left");
+        }
+        self.rtl.assert_balanced();
+    }
+
+    /// The model takes no time, so its stamps are a little earlier.
+    fn forgive_lag(&self, found: &mut u32, expected: u32) {
+        if found.wrapping_sub(expected) <= self.lag {
+            *found = expected;
+        }
+    }
+}
