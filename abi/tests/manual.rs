@@ -1,0 +1,152 @@
+//! Prints docs/registers.md from the layouts, and checks that the committed page is the same.
+
+use std::{env, fs};
+
+use heddle_abi::layout::Member;
+use heddle_abi::registers::*;
+use heddle_abi::rings::*;
+use heddle_abi::*;
+
+const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/registers.md");
+const REFRESH: &str = "HEDDLE_REFRESH=1 cargo test -p heddle-abi --test manual";
+
+#[test]
+fn the_register_manual_is_current() {
+    let page = page();
+    if env::var_os("HEDDLE_REFRESH").is_some() {
+        fs::write(PAGE, &page).unwrap();
+    }
+    let current = fs::read_to_string(PAGE).is_ok_and(|old| old.lines().eq(page.lines()));
+    assert!(current, "docs/registers.md is stale; run `{REFRESH}`");
+}
+
+/// A layout without its type.
+struct Description {
+    name: &'static str,
+    doc: &'static [&'static str],
+    members: &'static [Member],
+    bits: usize,
+}
+
+fn describe<L: Layout>() -> Description {
+    Description { name: L::NAME, doc: L::DOC, members: L::MEMBERS, bits: L::BITS }
+}
+
+/// Every layout that is not already shown as a map of BAR0.
+fn layouts() -> Vec<Description> {
+    let mut all = vec![describe::<Sizes>()];
+    macro_rules! add {
+        ($(#[$doc:meta])* $kind:ident $name:ident $members:tt) => {
+            all.push(describe::<$name>())
+        };
+    }
+    register_layouts!(add);
+    ring_layouts!(add);
+    flow_layouts!(add);
+    frame_layouts!(add);
+    all.retain(|layout| ![Register::NAME, Counter::NAME].contains(&layout.name));
+    all
+}
+
+fn page() -> String {
+    let layouts = layouts();
+    let sections: Vec<_> = layouts.iter().map(|layout| section(layout, &layouts)).collect();
+    let (registers, counters, sections) = (registers(), counters(), sections.join("\n"));
+    let (about_registers, about_counters) = (prose(Register::DOC), prose(Counter::DOC));
+    let (line_bytes, magic, version) =
+        (Line::BYTES, Identity::CURRENT.magic, Identity::CURRENT.version);
+    format!(
+        "# Registers and rings
+
+Generated from the layouts in `abi/src` by `{REFRESH}`.
+This is version {version} of the interface, and its magic number is `{magic:#x}`.
+
+## Registers
+
+BAR0 has {BAR_BYTES} bytes. Every register is 64 bits wide, and is read and written whole.
+
+{about_registers}
+
+{registers}
+## Counters
+
+{about_counters}
+
+{counters}
+## Rings
+
+A ring is made of lines of {line_bytes} bytes, and starts at a multiple of {ALIGNMENT}. Bit 0 of a line is the
+lowest bit of its first byte. Indices count lines from zero and wrap at 65,536; a ring may be filled to its last line.
+
+| Line | Written by | Holds | When its ring is full |
+|---|---|---|---|
+| Command | The host | An [Envelope](#envelope), and from bit {PAYLOAD_AT} the payload of its [Operation](#operation) | The host waits |
+| Event | The card | The same, with the operation that it answers | The card waits |
+| Report | The card | A [Report](#report) | The card counts it as lost |
+| Status | The card | A [Status](#status), sent after the lines that it covers | It is one line, rewritten |
+
+## Layouts
+
+A structure is packed with its first field lowest. An address of 128 bits is an IPv6 address, or IPv4 mapped to
+`::ffff:a.b.c.d`, as one number whose lowest bits are the address's last byte. Port 0 is the host's, and 1 the fabric's.
+
+{sections}"
+    )
+}
+
+fn registers() -> String {
+    let rows = Register::ALL.iter().zip(Register::MEMBERS).map(|(register, member)| {
+        [offset(register.offset()), code(member.name), prose(member.doc)]
+    });
+    table(["Offset", "Register", "Meaning"], rows)
+}
+
+fn counters() -> String {
+    let counters = Counter::ALL.iter().map(|c| (PortId::ALL.map(|port| c.offset(port)), c.name()));
+    let classes = Class::ALL.iter().map(|c| (PortId::ALL.map(|port| c.offset(port)), c.name()));
+    let rows = counters.chain(classes).zip(Counter::MEMBERS.iter().chain(Class::MEMBERS));
+    let rows = rows.map(|(([host, fabric], name), member)| {
+        [offset(host), offset(fabric), code(&name), prose(member.doc)]
+    });
+    table(["Host port", "Fabric port", "Counter", "Meaning"], rows)
+}
+
+fn section(layout: &Description, all: &[Description]) -> String {
+    let Description { name, doc, members, bits } = layout;
+    let table = if members[0].kind.is_empty() {
+        let rows = members.iter().enumerate();
+        let rows =
+            rows.map(|(value, member)| [value.to_string(), code(member.name), prose(member.doc)]);
+        table(["Value", "Name", "Meaning"], rows)
+    } else {
+        let mut end = 0;
+        let rows = members.iter().map(|&Member { name, kind, bits, doc }| {
+            let at = end;
+            end += bits;
+            let place = if bits == 1 { at.to_string() } else { format!("{}:{at}", end - 1) };
+            let is_layout = all.iter().any(|layout| layout.name == kind);
+            let kind =
+                if is_layout { format!("[{kind}](#{})", kind.to_lowercase()) } else { "".into() };
+            [place, code(name), kind, prose(doc)]
+        });
+        table(["Bits", "Field", "Layout", "Meaning"], rows)
+    };
+    format!("### {name}\n\n{} It takes {bits} bits.\n\n{table}", prose(doc))
+}
+
+fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
+    let rows: String = rows.map(|row| format!("| {} |\n", row.join(" | "))).collect();
+    format!("| {} |\n|{}\n{rows}", header.join(" | "), "---|".repeat(N))
+}
+
+fn prose(doc: &[&str]) -> String {
+    doc.concat().trim().into()
+}
+
+fn code(name: &str) -> String {
+    format!("`{name}`")
+}
+
+fn offset(bytes: u32) -> String {
+    format!("`{bytes:#05x}`")
+}
