@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, anyhow};
 use clap::{Args, Subcommand};
+use heddle_abi::Sizes;
 use heddle_firmware::{Cost, Error, MOST_LEVELS, Path, Report, Yosys, synthesise};
 
 use crate::output::{Failure, Output, note, table};
@@ -18,19 +19,21 @@ pub enum Firmware {
 #[derive(Args)]
 pub struct Synth {
     /// Synthesise only this module, such as heddle_core_ingress_0
-    #[arg(long, value_name = "NAME", default_value = "heddle_core")]
+    #[arg(long, value_name = "NAME", default_value = heddle_hdl::TOP)]
     module: String,
     /// Take the design from this file instead of the built-in core
     #[arg(long, value_name = "FILE")]
-    verilog: PathBuf,
+    verilog: Option<PathBuf>,
 }
 
 pub fn run(Firmware::Synth(synth): Firmware, output: Output) -> Result<(), Failure> {
-    let file = &synth.verilog;
-    let verilog = fs::read_to_string(file)
-        .with_context(|| format!("cannot read {}", file.display()))
-        .map_err(Failure::bad_input)?;
     let yosys = Yosys::find()?;
+    let verilog = match &synth.verilog {
+        Some(file) => fs::read_to_string(file)
+            .with_context(|| format!("cannot read {}", file.display()))
+            .map_err(Failure::bad_input)?,
+        None => heddle_hdl::verilog(Sizes::FULL)?,
+    };
     note(format_args!("synthesising {}; the whole core takes many minutes", synth.module));
     let report = synthesise(&yosys, &verilog, &synth.module).map_err(|error| match error {
         Error::NoModule { .. } => Failure::bad_input(error),
