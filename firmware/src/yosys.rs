@@ -80,9 +80,10 @@ fn version_number(banner: &str) -> Option<(u32, u32)> {
 
 /// Refuses a wrong name at once, and offers those that hold it or start most like it.
 fn find_module(verilog: &str, name: &str) -> Result<(), Error> {
-    let words = || verilog.split(|c: char| c.is_whitespace() || "(#;".contains(c));
-    let words = || words().filter(|word| !word.is_empty());
-    let declared = words().zip(words().skip(1)).filter(|&(keyword, _)| keyword == "module");
+    let code = verilog.lines().map(|line| line.split_once("//").map_or(line, |(code, _)| code));
+    let words = code.flat_map(|line| line.split(|c: char| c.is_whitespace() || "(#;".contains(c)));
+    let words = words.filter(|word| !word.is_empty());
+    let declared = words.clone().zip(words.skip(1)).filter(|&(keyword, _)| keyword == "module");
     let mut modules: Vec<_> = declared.map(|(_, module)| module).collect();
     if modules.contains(&name) {
         return Ok(());

@@ -1,4 +1,4 @@
-// Designs whose depth and cost are known.
+// Designs whose depth and cost are known. This comment declares no module long at all.
 
 // A LUT folds six bits into one, so 6^n bits take n levels.
 module parity #(parameter BITS = 36) (input clock, input [BITS-1:0] in, output reg odd);
