@@ -18,7 +18,7 @@ pub enum Firmware {
 
 #[derive(Args)]
 pub struct Synth {
-    /// Synthesise only this module, such as heddle_core_ingress_0
+    /// Synthesise only this module, such as heddle_core_lanes_0_ingress
     #[arg(long, value_name = "NAME", default_value = heddle_hdl::TOP)]
     module: String,
     /// Take the design from this file instead of the built-in core
