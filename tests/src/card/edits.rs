@@ -159,11 +159,11 @@ fn a_deleted_rule_is_gone_and_can_be_added_again() {
 
 #[test]
 fn each_frame_meets_one_whole_rule_set_while_they_are_swapped() {
-    const SETS: u16 = 6;
+    const SETS: u16 = 4;
     let qp_of = |index: usize| (index * 37 % RULES) as u16;
     on_each_engine(|rig| {
         rig.set_rules(&staircase(0));
-        for index in 0..12_000 {
+        for index in 0..20_000 {
             let frame = Roce::new(RC_SEND_ONLY).qp(Qpn(qp_of(index).into())).build();
             rig.bench.send(PortId::ALL[index % 2], &frame);
         }

@@ -99,7 +99,10 @@ fn report_indices_wrap() {
     const BATCH: u32 = 4500;
     on_each_engine(|rig| {
         for first in (0..1 << u16::BITS).step_by(BATCH as usize) {
-            rig.pass_all(&misses(first..first + BATCH));
+            // A trailer slows them to what PCIe can report.
+            let mut frames = misses(first..first + BATCH);
+            frames.iter_mut().for_each(|frame| frame.resize(80, 0));
+            rig.pass_all(&frames);
             assert!(psns(&rig.reports()).into_iter().eq(first..first + BATCH), "from {first}");
         }
     });
