@@ -17,7 +17,7 @@ const EVENT_RING: usize = 1;
 const STATUS_LINE: usize = 3;
 
 fn impatient() -> Options {
-    Options { command_timeout: Duration::from_millis(5), ..Options::default() }
+    Options { command_timeout: Duration::from_micros(200), ..Options::default() }
 }
 
 fn open_error(bench: &Bench) -> String {
