@@ -34,7 +34,7 @@ pub fn run(Firmware::Synth(synth): Firmware, output: Output) -> Result<(), Failu
             .map_err(Failure::bad_input)?,
         None => heddle_hdl::verilog(Sizes::FULL)?,
     };
-    note(format_args!("synthesising {}; the whole core takes many minutes", synth.module));
+    note(format_args!("synthesising {}; the whole core takes a few minutes", synth.module));
     let report = synthesise(&yosys, &verilog, &synth.module).map_err(|error| match error {
         Error::NoModule { .. } => Failure::bad_input(error),
         _ => error.into(),
