@@ -1,5 +1,6 @@
 //! The `heddle` command: arguments and printing. Each subcommand has a file.
 
+mod bench;
 mod firmware;
 mod output;
 
@@ -22,6 +23,9 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Measure the product against its targets
+    #[command(subcommand)]
+    Bench(bench::Bench),
     /// Work with the core as an FPGA design
     #[command(subcommand)]
     Firmware(firmware::Firmware),
@@ -29,6 +33,7 @@ enum Command {
 
 fn run(command: Command, output: Output) -> Result<(), Failure> {
     match command {
+        Command::Bench(command) => bench::run(command, output),
         Command::Firmware(command) => firmware::run(command, output),
     }
 }

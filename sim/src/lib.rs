@@ -1,4 +1,5 @@
 //! Simulated cards, capture replay and benchmarks.
 
 pub mod bench;
+pub mod benchmark;
 pub mod traffic;

@@ -26,6 +26,11 @@ impl Cycles {
         whole.wrapping_add(self.0 % CYCLES_PER_US * 1000 / CYCLES_PER_US)
     }
 
+    /// In nanoseconds, unrounded.
+    pub fn as_nanos_f64(self) -> f64 {
+        self.0 as f64 * 1000.0 / CYCLES_PER_US as f64
+    }
+
     /// In seconds.
     pub fn as_secs_f64(self) -> f64 {
         self.0 as f64 / CLOCK_HZ as f64

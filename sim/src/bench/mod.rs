@@ -177,6 +177,11 @@ impl Bench {
         self.world().wires.take_outcome(take)
     }
 
+    /// The number of frames whose outcome has not been taken.
+    pub fn outcomes_pending(&self) -> usize {
+        self.world().wires.outcomes_pending()
+    }
+
     /// Reads a register from outside any driver. It takes as long as a driver's read.
     pub fn register(&self, offset: u32) -> u64 {
         self.world().read(offset)

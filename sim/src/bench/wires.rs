@@ -107,6 +107,10 @@ impl Wires {
         self.order.push_back(port);
     }
 
+    pub fn outcomes_pending(&self) -> usize {
+        self.order.len()
+    }
+
     /// Hands over the oldest frame's outcome, if it is known.
     pub fn take_outcome<T>(&mut self, take: impl FnOnce(Outcome<'_>) -> T) -> Option<T> {
         let port = *self.order.front()?;
