@@ -5,6 +5,7 @@
 //! reads [`Driver::events`].
 
 pub mod bus;
+pub mod config;
 
 mod counters;
 mod cuckoo;
