@@ -3,6 +3,7 @@
 mod bench;
 mod firmware;
 mod output;
+mod replay;
 
 use std::process::ExitCode;
 
@@ -26,6 +27,8 @@ enum Command {
     /// Measure the product against its targets
     #[command(subcommand)]
     Bench(bench::Bench),
+    /// Run a capture through a simulated card, and see which queue pairs are sick
+    Replay(replay::Arguments),
     /// Work with the core as an FPGA design
     #[command(subcommand)]
     Firmware(firmware::Firmware),
@@ -34,6 +37,7 @@ enum Command {
 fn run(command: Command, output: Output) -> Result<(), Failure> {
     match command {
         Command::Bench(command) => bench::run(command, output),
+        Command::Replay(arguments) => replay::run(arguments, output),
         Command::Firmware(command) => firmware::run(command, output),
     }
 }

@@ -2,4 +2,6 @@
 
 pub mod bench;
 pub mod benchmark;
+pub mod capture;
+pub mod replay;
 pub mod traffic;

@@ -1,0 +1,134 @@
+//! `heddle replay`.
+
+mod progress;
+mod text;
+
+use std::fs::{self, File};
+use std::io::{self, IsTerminal, Read};
+use std::net::IpAddr;
+use std::os::unix::fs::MetadataExt;
+use std::path::{self, Path, PathBuf};
+
+use anyhow::anyhow;
+use heddle_driver::config::Config;
+use heddle_sim::bench::Engine;
+use heddle_sim::capture::Reader;
+use heddle_sim::replay::{Options, replay};
+
+use crate::output::{Failure, Output, note};
+use progress::Progress;
+
+const STANDARD_STREAM: &str = "-";
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A pcap or pcapng file, which may be gzipped; - is standard input
+    capture: PathBuf,
+    /// Give the card the rules in this heddle.toml
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Write what the card sent, in the capture's order
+    #[arg(long, value_name = "FILE.pcap")]
+    out: Option<PathBuf>,
+    /// A sender behind the host port [default: that of the first RoCEv2 frame]
+    #[arg(long, value_name = "ADDRESS", value_delimiter = ',')]
+    local: Vec<IpAddr>,
+    /// What stands in for the card
+    #[arg(long, value_enum, ignore_case = true, default_value_t = EngineName::DEFAULT)]
+    engine: EngineName,
+    /// Write the RTL's waveform, as VCD
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+    /// Show this many flows, sickest first; --json always has all
+    #[arg(long, value_name = "N", default_value_t = 40)]
+    top: usize,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum EngineName {
+    /// The core, cycle by cycle
+    Rtl,
+    /// The reference model: the same answer, sooner
+    Model,
+}
+
+impl EngineName {
+    const DEFAULT: Self = if cfg!(feature = "rtl") { Self::Rtl } else { Self::Model };
+}
+
+pub fn run(arguments: Arguments, output: Output) -> Result<(), Failure> {
+    arguments.check_outputs().map_err(Failure::bad_input)?;
+    let Arguments { capture, config, out, local, engine, trace, top } = arguments;
+    let config = config.as_deref().map(Config::load).transpose().map_err(Failure::bad_input)?;
+    let engine = match engine {
+        EngineName::Rtl => Engine::Rtl,
+        EngineName::Model => Engine::Model,
+    };
+    let options = Options { engine, config: config.unwrap_or_default(), local, out, trace };
+
+    let Input { name, stream, bytes } = Input::open(&capture).map_err(Failure::bad_input)?;
+    let mut progress = Progress::new(bytes, engine);
+    let reader = Reader::new(&name, progress.watch(stream)).map_err(Failure::bad_input)?;
+    let report =
+        replay(reader, &options, move |frames| progress.update(frames)).map_err(|error| {
+            if error.is_bad_input() { Failure::bad_input(error) } else { error.into() }
+        })?;
+
+    for warning in text::warnings(&report) {
+        note(format_args!("warning: {name}: {warning}"));
+    }
+    output.print(&report, || text::report(&report, options.local.is_empty(), top))
+}
+
+impl Arguments {
+    /// Refuses an output that would replace an input, or the other output.
+    fn check_outputs(&self) -> anyhow::Result<()> {
+        let is_piped = self.capture == Path::new(STANDARD_STREAM);
+        let capture = if is_piped { Path::new("/dev/stdin") } else { &self.capture };
+        let mut taken = vec![("the capture", capture)];
+        taken.extend(self.config.as_deref().map(|file| ("the configuration", file)));
+        for (option, file) in [("--out", &self.out), ("--trace", &self.trace)] {
+            let Some(file) = file else { continue };
+            if file == Path::new(STANDARD_STREAM) {
+                anyhow::bail!("{option} needs a file, as the results go to standard output");
+            }
+            if let Some((role, _)) = taken.iter().find(|(_, other)| is_same_file(file, other)) {
+                anyhow::bail!(
+                    "{option} {} would overwrite {role}: choose another name",
+                    file.display()
+                );
+            }
+            taken.push((option, file));
+        }
+        Ok(())
+    }
+}
+
+fn is_same_file(a: &Path, b: &Path) -> bool {
+    match (fs::metadata(a), fs::metadata(b)) {
+        (Ok(a), Ok(b)) => a.is_file() && (a.dev(), a.ino()) == (b.dev(), b.ino()),
+        _ => path::absolute(a).ok() == path::absolute(b).ok(),
+    }
+}
+
+struct Input {
+    name: String,
+    stream: Box<dyn Read>,
+    /// Its size, unless it is a pipe.
+    bytes: Option<u64>,
+}
+
+impl Input {
+    fn open(capture: &Path) -> anyhow::Result<Self> {
+        if capture == Path::new(STANDARD_STREAM) {
+            anyhow::ensure!(!io::stdin().is_terminal(), "pipe a capture in, or name a file");
+            let stream = Box::new(io::stdin());
+            return Ok(Self { name: "standard input".into(), stream, bytes: None });
+        }
+        let name = capture.display().to_string();
+        let file =
+            File::open(capture).map_err(|cause| anyhow!("{name}: cannot open it: {cause}"))?;
+        let bytes = file.metadata().ok().filter(fs::Metadata::is_file).map(|file| file.len());
+        Ok(Self { name, stream: Box::new(file), bytes })
+    }
+}

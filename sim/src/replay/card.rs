@@ -1,0 +1,141 @@
+//! Takes turns between traffic and the driver, so that nothing is lost and no count is a race.
+
+use std::time::Duration;
+
+use heddle_abi::{ConnectStep, Counter, PortId, Sizes};
+use heddle_driver::{Driver, PortCounters, Traffic};
+
+use super::fit::Fitted;
+use super::ledger::{Accounts, Ledger};
+use super::output::Output;
+use super::{Options, ReplayError};
+use crate::bench::{Bench, BenchBus};
+use crate::capture::Frame;
+
+/// The card's clock follows the capture's in steps of this size, and skips the time between.
+const CLOCK_STEP: Duration = Duration::from_secs(30);
+/// Halfway between two steps, so that no engine's timing decides whether a flow ages.
+pub(super) const IDLE_TIMEOUT: Duration = Duration::from_secs(75);
+/// After this many steps every flow has aged.
+const MOST_STEPS: u32 = 3;
+
+pub(super) struct Card {
+    bench: Bench,
+    driver: Driver<BenchBus>,
+    ledger: Ledger,
+    output: Option<Output>,
+    /// The frames that may yet enter before the driver's turn.
+    credit: usize,
+    /// The frames that may follow the start of a flow before the driver's turn. It starts small,
+    /// so that even a short capture meets the table, and grows, so that a long one runs fast.
+    patience: usize,
+    /// The capture's time at the last step of the card's clock.
+    clock: Option<Duration>,
+}
+
+impl Card {
+    pub fn new(options: &Options, output: Option<Output>) -> Result<Self, ReplayError> {
+        let bench = Bench::new(options.engine, Sizes::FULL)?;
+        if let Some(file) = &options.trace {
+            bench.trace(file)?;
+        }
+        let paused = heddle_driver::Options {
+            traffic: Traffic::Paused,
+            sweep_period: CLOCK_STEP / 2,
+            idle_timeout: Some(IDLE_TIMEOUT),
+            ..Default::default()
+        };
+        let mut driver = Driver::open(bench.bus(), paused)?;
+        driver.set_rules(&options.config.rules)?;
+        let (ledger, credit) = (Ledger::default(), driver.sizes().report_queue());
+        Ok(Self { bench, driver, ledger, output, credit, patience: 1, clock: None })
+    }
+
+    /// Sends a frame into `port`, right behind the last.
+    pub fn send(
+        &mut self,
+        port: PortId,
+        frame: &Frame<'_>,
+        fitted: &Fitted<'_>,
+    ) -> Result<(), ReplayError> {
+        self.follow_clock(frame.time)?;
+        if self.ledger.note(fitted, frame.time) && self.patience < self.credit {
+            self.credit = self.patience;
+            self.patience *= 2;
+        }
+        if let Some(output) = &mut self.output {
+            output.expect(frame, fitted);
+        }
+        // A flow keeps to one port. Only a connection manager's exchange needs order across both.
+        let step = fitted.parsed.connect.step;
+        if step == ConnectStep::Absent {
+            self.bench.send(port, fitted.bytes);
+        } else {
+            self.bench.send_in_order(port, fitted.bytes);
+        }
+        self.credit -= 1;
+        if self.credit == 0 || step == ConnectStep::Reply {
+            self.run_driver()?;
+        }
+        Ok(())
+    }
+
+    /// Puts a frame in the output, in its place, without the card seeing it.
+    pub fn bypass(&mut self, frame: &Frame<'_>) -> Result<(), ReplayError> {
+        if self.output.is_some() {
+            self.drain()?;
+        }
+        self.output.as_mut().map_or(Ok(()), |output| output.pass(frame))
+    }
+
+    /// Returns the flows, and the sum of both ports' counters.
+    pub fn finish(mut self) -> Result<(Accounts, PortCounters), ReplayError> {
+        use Counter::{LostConnects, LostReports, RxDiscardsPhy, RxOverruns};
+        self.run_driver()?;
+        self.driver.flush()?;
+        self.driver.events().for_each(|event| self.ledger.follow(event));
+        self.driver.flows().for_each(|flow| self.ledger.end(flow));
+        let counters = self.driver.counters()?.total();
+        for loss in [RxOverruns, RxDiscardsPhy, LostReports, LostConnects] {
+            if let count @ 1.. = counters.get(loss) {
+                return Err(ReplayError::Inexact { counter: loss.name(), count });
+            }
+        }
+        self.output.map_or(Ok(()), Output::finish)?;
+        Ok((self.ledger.close(), counters))
+    }
+
+    /// Ages flows as the capture's time passes, so that a QP that is used again starts afresh.
+    fn follow_clock(&mut self, time: Duration) -> Result<(), ReplayError> {
+        let clock = *self.clock.get_or_insert(time);
+        let passed = time.saturating_sub(clock);
+        if passed < CLOCK_STEP {
+            return Ok(());
+        }
+        let steps = passed.as_secs() / CLOCK_STEP.as_secs();
+        self.clock = Some(clock + Duration::from_secs(steps * CLOCK_STEP.as_secs()));
+        self.run_driver()?;
+        self.bench.advance(CLOCK_STEP * steps.min(MOST_STEPS.into()) as u32);
+        self.run_driver()
+    }
+
+    fn run_driver(&mut self) -> Result<(), ReplayError> {
+        self.drain()?;
+        self.driver.poll()?;
+        self.driver.events().for_each(|event| self.ledger.follow(event));
+        // However slow PCIe is, the card has room for a report of every frame of a turn.
+        self.credit = self.driver.sizes().report_queue();
+        Ok(())
+    }
+
+    /// Lets the card finish with every frame.
+    fn drain(&mut self) -> Result<(), ReplayError> {
+        self.bench.settle();
+        while let Some(written) = self.bench.take_outcome(|outcome| {
+            self.output.as_mut().map_or(Ok(()), |output| output.receive(outcome.output))
+        }) {
+            written?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,215 @@
+//! Tells a mirror's copy of a packet from a packet that was sent again.
+//!
+//! The two can be the same byte for byte. But a sender needs a reason to repeat itself: a NAK, an
+//! earlier packet that it is resending, or a timeout.
+
+use std::collections::VecDeque;
+use std::hash::BuildHasher;
+use std::mem;
+use std::time::Duration;
+
+use heddle_abi::flow::{PSN_WINDOW_BITS, Step};
+use heddle_abi::headers::{Aeth, Bth, Ipv4, Ipv6, ether_type};
+use heddle_abi::{FlowKey, Nak, Order, Psn, Sample, Sequence, icrc};
+use heddle_driver::{Counts, Tally};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::fit::Fitted;
+
+/// A repeat within this time is too soon for an acknowledgement timeout of 8 (1.05 ms) or more.
+const SOON: Duration = Duration::from_millis(1);
+/// How long a switch may hold a packet between two mirrored ports.
+const LONGEST_QUEUE: Duration = Duration::from_millis(10);
+/// A NIC sends identical CNPs a few microseconds apart, but not within this time.
+const AT_ONCE: Duration = Duration::from_micros(1);
+/// A copy is found if at most this many packets lie between it and its original.
+const REMEMBERED_PACKETS: usize = 14_000;
+const REMEMBERED_REASONS: usize = 256;
+/// The mirror is taken to be copying for this many packets after a copy.
+const COPYING_PACKETS: u64 = 64;
+/// A sender whose IPv4 identification rises by at most this much numbers its packets.
+const LARGEST_ID_STEP: u16 = 256;
+
+/// What is remembered of one flow.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Trail {
+    /// Follows the card's, to know which copies that counts as retransmissions.
+    sequence: Sequence,
+    ip_id: u16,
+    last_gap: Option<Gap>,
+}
+
+#[derive(Clone, Copy)]
+struct Gap {
+    after: Psn,
+    before: Psn,
+    time: Duration,
+}
+
+/// The last time that a packet was seen and was no copy.
+#[derive(Clone, Copy)]
+struct Sighting {
+    number: u64,
+    time: Duration,
+    /// A hash of what each hop changes: MAC addresses, tags and TTL.
+    hop: u64,
+    /// Its sender would have given a retransmission another IPv4 identification.
+    numbered: bool,
+    marked: bool,
+    copied: bool,
+}
+
+/// A packet after which others are sent again.
+struct Reason {
+    number: u64,
+    key: FlowKey,
+    psn: Psn,
+    /// It is a NAK, not a retransmission.
+    is_nak: bool,
+}
+
+impl Reason {
+    fn explains(&self, key: &FlowKey, sample: &Sample) -> bool {
+        const WINDOW: i32 = 1 << PSN_WINDOW_BITS;
+        let answers = (key.src, key.dst) == (self.key.dst, self.key.src);
+        let ahead = sample.psn.since(self.psn);
+        match (self.is_nak, sample.order) {
+            (true, Order::Reliable) => answers && ahead == 0,
+            (false, Order::Reliable) => *key == self.key && (1..WINDOW).contains(&ahead),
+            (false, Order::Unordered) => answers && (0..WINDOW).contains(&ahead),
+            _ => false,
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Copies {
+    /// The number of packets judged.
+    number: u64,
+    /// By fingerprint. When the newer is full, it replaces the older.
+    newer: FxHashMap<u64, Sighting>,
+    older: FxHashMap<u64, Sighting>,
+    reasons: VecDeque<Reason>,
+    copying_until: u64,
+}
+
+impl Copies {
+    /// Judges a RoCEv2 frame with a good ICRC. If the mirror is to blame for what the card will
+    /// count of it, returns those counts, in which `packets` is the number of copies.
+    pub fn judge(
+        &mut self,
+        frame: &Fitted<'_>,
+        time: Duration,
+        trail: &mut Trail,
+    ) -> Option<Counts> {
+        self.number += 1;
+        let (key, sample) = (frame.parsed.fields.key(), &frame.parsed.sample);
+        let mut tally = Tally { sequence: trail.sequence, ..Tally::default() };
+        let after = trail.sequence.psn;
+        let step = trail.sequence.follow(sample);
+        let (fingerprint, hop, ip_id) = identify(frame);
+
+        let earlier =
+            self.newer.get(&fingerprint).or_else(|| self.older.get(&fingerprint)).copied();
+        if let Some(original) = earlier.filter(|seen| self.is_copy(seen, &key, sample, time, hop)) {
+            // One copy may be from before the switch that marked it.
+            let marked = original.marked || sample.marked;
+            self.remember(fingerprint, Sighting { marked, copied: true, ..original });
+            if !sample.cnp {
+                self.copying_until = self.number + COPYING_PACKETS;
+            }
+            tally.add(&Sample { marked: original.marked && sample.marked, ..*sample });
+            return Some(tally.counts);
+        }
+
+        let id_step = ip_id.wrapping_sub(mem::replace(&mut trail.ip_id, ip_id));
+        let numbered = id_step != ip_id && (1..=LARGEST_ID_STEP).contains(&id_step);
+        let (number, marked) = (self.number, sample.marked);
+        self.remember(fingerprint, Sighting { number, time, hop, numbered, marked, copied: false });
+        match step {
+            Step::Gap => trail.last_gap = Some(Gap { after, before: sample.psn, time }),
+            Step::Retransmission
+                if earlier.is_none() && self.is_late(trail, &key, sample, time) =>
+            {
+                return Some(Counts { retransmissions: 1, ..Counts::default() });
+            }
+            Step::Retransmission => self.add_reason(key, sample.psn, false),
+            Step::Ordinary if sample.nak != Nak::Absent => self.add_reason(key, sample.psn, true),
+            Step::Ordinary => {}
+        }
+        None
+    }
+
+    fn is_copy(
+        &self,
+        original: &Sighting,
+        key: &FlowKey,
+        sample: &Sample,
+        time: Duration,
+        hop: u64,
+    ) -> bool {
+        let apart = time.abs_diff(original.time);
+        if hop != original.hop {
+            return apart <= LONGEST_QUEUE;
+        }
+        let soon = apart <= if original.numbered { LONGEST_QUEUE } else { SOON };
+        if sample.cnp {
+            let expected = original.numbered || apart < AT_ONCE || self.is_copying();
+            return soon && expected && !original.copied;
+        }
+        soon && !self.has_reason(key, sample, original.number)
+    }
+
+    /// Whether a request is a copy whose original the mirror lost: it fills a fresh gap unasked.
+    fn is_late(&self, trail: &Trail, key: &FlowKey, sample: &Sample, time: Duration) -> bool {
+        let fills = |gap: Gap| {
+            sample.psn.since(gap.after) > 0
+                && sample.psn.since(gap.before) < 0
+                && time.abs_diff(gap.time) <= SOON
+        };
+        self.is_copying() && trail.last_gap.is_some_and(fills) && !self.has_reason(key, sample, 0)
+    }
+
+    fn is_copying(&self) -> bool {
+        self.number <= self.copying_until
+    }
+
+    /// Whether anything after packet number `since` explains why this one is sent again.
+    fn has_reason(&self, key: &FlowKey, sample: &Sample, since: u64) -> bool {
+        let mut recent = self.reasons.iter().rev().take_while(|reason| reason.number > since);
+        recent.any(|reason| reason.explains(key, sample))
+    }
+
+    fn add_reason(&mut self, key: FlowKey, psn: Psn, is_nak: bool) {
+        if self.reasons.len() == REMEMBERED_REASONS {
+            self.reasons.pop_front();
+        }
+        self.reasons.push_back(Reason { number: self.number, key, psn, is_nak });
+    }
+
+    fn remember(&mut self, fingerprint: u64, sighting: Sighting) {
+        if self.newer.len() == REMEMBERED_PACKETS {
+            mem::swap(&mut self.newer, &mut self.older);
+            self.newer.clear();
+        }
+        self.newer.insert(fingerprint, sighting);
+    }
+}
+
+/// A hash of what no hop changes, a hash of what each does, and the IPv4 identification.
+fn identify(frame: &Fitted<'_>) -> (u64, u64, u16) {
+    let (bytes, fields, at) = (frame.bytes, &frame.parsed.fields, frame.parsed.offsets);
+    let (ttl, ip_id) = match fields.ether_type {
+        ether_type::IPV4 => Ipv4::read(&bytes[at.ip..]).map(|ip| (ip.ttl, ip.id)),
+        _ => Ipv6::read(&bytes[at.ip..]).map(|ip| (ip.hop_limit, 0)),
+    }
+    .unwrap_or_default();
+    // The ICRC of a truncated frame depends on where it was cut, which a tag moves.
+    let contents = match frame.hides_icrc {
+        true => &bytes[at.bth + Bth::BYTES..at.icrc.min(at.bth + Bth::BYTES + Aeth::BYTES)],
+        false => &bytes[at.icrc..][..icrc::BYTES],
+    };
+    let packet = (fields.src, fields.dst, fields.dest_qp, fields.opcode, frame.parsed.sample.psn);
+    let fingerprint = FxBuildHasher.hash_one((packet, ip_id, contents));
+    (fingerprint, FxBuildHasher.hash_one((&bytes[..at.ip], ttl)), ip_id)
+}

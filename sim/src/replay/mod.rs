@@ -1,0 +1,129 @@
+//! Replays a capture through a simulated card and the real driver.
+//!
+//! A record becomes a frame, is fitted to a wire, and passes the card. Every count of a flow is
+//! the card's or the driver's. Replay takes out of them only what a mirror added.
+
+mod card;
+mod copies;
+mod fit;
+mod ledger;
+mod output;
+mod report;
+mod session;
+
+use std::io;
+use std::net::IpAddr;
+use std::path::PathBuf;
+
+use heddle_driver::config::Config;
+
+pub use report::{FlowReport, Health, Report};
+
+use crate::bench::{BenchError, Engine};
+use crate::capture::{CaptureError, Decoder, Linktype, Reader};
+use output::Output;
+use session::Session;
+
+/// The records between two calls to report progress.
+const PROGRESS_STEP: u64 = 256;
+
+/// How to replay.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// What stands in for the card.
+    pub engine: Engine,
+    /// The card's configuration.
+    pub config: Config,
+    /// The senders behind the host port. If empty, the sender of the first RoCEv2 frame.
+    pub local: Vec<IpAddr>,
+    /// Where to write what the card sent, as pcap.
+    pub out: Option<PathBuf>,
+    /// Where to write the RTL's waveform.
+    pub trace: Option<PathBuf>,
+}
+
+/// Why a replay failed.
+#[derive(Debug, thiserror::Error)]
+pub enum ReplayError {
+    /// The capture is damaged.
+    #[error(transparent)]
+    Capture(#[from] CaptureError),
+    /// No record of the capture holds a frame.
+    #[error(
+        "{file}: no record holds Ethernet or IP (the first has link type {}, {link}): capture on \
+         an Ethernet interface",
+        link.0
+    )]
+    NoFrames {
+        /// The capture's name.
+        file: String,
+        /// Its first record's link type.
+        link: Linktype,
+    },
+    /// The output cannot be created.
+    #[error("{}: cannot create it: {cause}", file.display())]
+    Create {
+        /// The output.
+        file: PathBuf,
+        /// Why.
+        cause: io::Error,
+    },
+    /// The output cannot be written.
+    #[error("{}: cannot write it: {cause}", file.display())]
+    Write {
+        /// The output.
+        file: PathBuf,
+        /// Why.
+        cause: io::Error,
+    },
+    /// The card cannot be simulated as asked.
+    #[error(transparent)]
+    Bench(#[from] BenchError),
+    /// The driver failed.
+    #[error(transparent)]
+    Driver(#[from] heddle_driver::Error),
+    /// The card lost something, though replay never overloads it.
+    #[error("the card counted {count} {counter}, so the counts would be wrong: report this bug")]
+    Inexact {
+        /// The counter's name.
+        counter: String,
+        /// Its value.
+        count: u64,
+    },
+}
+
+impl ReplayError {
+    /// Whether the capture or the options are at fault.
+    pub fn is_bad_input(&self) -> bool {
+        !matches!(self, Self::Write { .. } | Self::Driver(_) | Self::Inexact { .. })
+    }
+}
+
+/// Replays `capture` to its end. `progress` is often told the number of records read.
+pub fn replay(
+    mut capture: Reader<'_>,
+    options: &Options,
+    mut progress: impl FnMut(u64),
+) -> Result<Report, ReplayError> {
+    let output = options.out.as_deref().map(|file| Output::create(file, capture.precision()));
+    let mut session = Session::new(options, output.transpose()?)?;
+    let mut decoder = Decoder::default();
+    let (mut unreadable, mut unreadable_link) = (0, None);
+    while let Some(record) = capture.next_record()? {
+        match decoder.decode(&record) {
+            Some(frame) => session.add(&frame)?,
+            None => {
+                unreadable += 1;
+                unreadable_link.get_or_insert(record.link);
+            }
+        }
+        if capture.records().is_multiple_of(PROGRESS_STEP) {
+            progress(capture.records());
+        }
+    }
+    let frames = capture.records();
+    if let Some(link) = unreadable_link.filter(|_| unreadable == frames) {
+        return Err(ReplayError::NoFrames { file: capture.name().into(), link });
+    }
+    Ok(Report { frames, unreadable, cut_off_at: capture.cut_off_at(), ..session.finish()? })
+}
