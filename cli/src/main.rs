@@ -24,11 +24,11 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run a capture through a simulated card, and see which queue pairs are sick
+    Replay(replay::Arguments),
     /// Measure the product against its targets
     #[command(subcommand)]
     Bench(bench::Bench),
-    /// Run a capture through a simulated card, and see which queue pairs are sick
-    Replay(replay::Arguments),
     /// Work with the core as an FPGA design
     #[command(subcommand)]
     Firmware(firmware::Firmware),

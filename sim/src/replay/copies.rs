@@ -35,7 +35,7 @@ const LARGEST_ID_STEP: u16 = 256;
 pub(super) struct Trail {
     /// Follows the card's, to know which copies that counts as retransmissions.
     sequence: Sequence,
-    ip_id: u16,
+    ip_id: Option<u16>,
     last_gap: Option<Gap>,
 }
 
@@ -64,8 +64,16 @@ struct Reason {
     number: u64,
     key: FlowKey,
     psn: Psn,
-    /// It is a NAK, not a retransmission.
-    is_nak: bool,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Nak,
+    /// If it is numbered, those that follow it are too, and so are no repeats.
+    Retransmission {
+        numbered: bool,
+    },
 }
 
 impl Reason {
@@ -73,10 +81,14 @@ impl Reason {
         const WINDOW: i32 = 1 << PSN_WINDOW_BITS;
         let answers = (key.src, key.dst) == (self.key.dst, self.key.src);
         let ahead = sample.psn.since(self.psn);
-        match (self.is_nak, sample.order) {
-            (true, Order::Reliable) => answers && ahead == 0,
-            (false, Order::Reliable) => *key == self.key && (1..WINDOW).contains(&ahead),
-            (false, Order::Unordered) => answers && (0..WINDOW).contains(&ahead),
+        match (self.kind, sample.order) {
+            (Kind::Nak, Order::Reliable) => answers && ahead == 0,
+            (Kind::Retransmission { numbered: false }, Order::Reliable) => {
+                *key == self.key && (1..WINDOW).contains(&ahead)
+            }
+            (Kind::Retransmission { .. }, Order::Unordered) => {
+                answers && (0..WINDOW).contains(&ahead)
+            }
             _ => false,
         }
     }
@@ -122,8 +134,8 @@ impl Copies {
             return Some(tally.counts);
         }
 
-        let id_step = ip_id.wrapping_sub(mem::replace(&mut trail.ip_id, ip_id));
-        let numbered = id_step != ip_id && (1..=LARGEST_ID_STEP).contains(&id_step);
+        let id_step = trail.ip_id.replace(ip_id).map(|last| ip_id.wrapping_sub(last));
+        let numbered = matches!(id_step, Some(1..=LARGEST_ID_STEP));
         let (number, marked) = (self.number, sample.marked);
         self.remember(fingerprint, Sighting { number, time, hop, numbered, marked, copied: false });
         match step {
@@ -133,8 +145,12 @@ impl Copies {
             {
                 return Some(Counts { retransmissions: 1, ..Counts::default() });
             }
-            Step::Retransmission => self.add_reason(key, sample.psn, false),
-            Step::Ordinary if sample.nak != Nak::Absent => self.add_reason(key, sample.psn, true),
+            Step::Retransmission => {
+                self.add_reason(key, sample.psn, Kind::Retransmission { numbered })
+            }
+            Step::Ordinary if sample.nak != Nak::Absent => {
+                self.add_reason(key, sample.psn, Kind::Nak)
+            }
             Step::Ordinary => {}
         }
         None
@@ -180,11 +196,11 @@ impl Copies {
         recent.any(|reason| reason.explains(key, sample))
     }
 
-    fn add_reason(&mut self, key: FlowKey, psn: Psn, is_nak: bool) {
+    fn add_reason(&mut self, key: FlowKey, psn: Psn, kind: Kind) {
         if self.reasons.len() == REMEMBERED_REASONS {
             self.reasons.pop_front();
         }
-        self.reasons.push_back(Reason { number: self.number, key, psn, is_nak });
+        self.reasons.push_back(Reason { number: self.number, key, psn, kind });
     }
 
     fn remember(&mut self, fingerprint: u64, sighting: Sighting) {

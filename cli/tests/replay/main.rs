@@ -1,0 +1,11 @@
+//! `heddle replay`, run as its users run it.
+
+mod captures;
+mod containers;
+mod errors;
+mod files;
+mod frames;
+mod health;
+mod mirrors;
+mod rules;
+mod run;
