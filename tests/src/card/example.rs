@@ -1,5 +1,3 @@
-//! The test that docs/bench.md shows.
-
 use heddle_abi::{Action, PortId, Sizes, opcode::RC_SEND_ONLY};
 use heddle_driver::{Driver, FlowSpec, Options};
 use heddle_sim::bench::{Bench, Engine};

@@ -1,6 +1,7 @@
 //! Tests of the card itself, through its pins, registers and rings.
 
 mod bench;
+mod captures;
 mod commands;
 mod congestion;
 mod differential;
