@@ -59,7 +59,7 @@ impl EngineName {
 pub fn run(arguments: Arguments, output: Output) -> Result<(), Failure> {
     arguments.check_outputs().map_err(Failure::bad_input)?;
     let Arguments { capture, config, out, local, engine, trace, top } = arguments;
-    let config = config.as_deref().map(Config::load).transpose().map_err(Failure::bad_input)?;
+    let config = config.as_deref().map(load_config).transpose()?;
     let engine = match engine {
         EngineName::Rtl => Engine::Rtl,
         EngineName::Model => Engine::Model,
@@ -78,6 +78,14 @@ pub fn run(arguments: Arguments, output: Output) -> Result<(), Failure> {
         note(format_args!("warning: {name}: {warning}"));
     }
     output.print(&report, || text::report(&report, options.local.is_empty(), top))
+}
+
+fn load_config(file: &Path) -> Result<Config, Failure> {
+    let config = Config::load(file).map_err(Failure::bad_input)?;
+    if config == Config::default() {
+        note(format_args!("warning: {}: it sets nothing, so the card is a wire", file.display()));
+    }
+    Ok(config)
 }
 
 impl Arguments {

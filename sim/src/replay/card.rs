@@ -5,9 +5,11 @@ use std::time::Duration;
 use heddle_abi::{ConnectStep, Counter, PortId, Sizes};
 use heddle_driver::{Driver, PortCounters, Traffic};
 
+use super::clerk::Clerk;
 use super::fit::Fitted;
-use super::ledger::{Accounts, Ledger};
+use super::ledger::Accounts;
 use super::output::Output;
+use super::packet::Packet;
 use super::{Options, ReplayError};
 use crate::bench::{Bench, BenchBus};
 use crate::capture::Frame;
@@ -18,17 +20,20 @@ const CLOCK_STEP: Duration = Duration::from_secs(30);
 pub(super) const IDLE_TIMEOUT: Duration = Duration::from_secs(75);
 /// After this many steps every flow has aged.
 const MOST_STEPS: u32 = 3;
+/// The frames in the bench at one time fit in the processor's cache.
+const MOST_BYTES_IN_FLIGHT: usize = 256 << 10;
 
 pub(super) struct Card {
     bench: Bench,
     driver: Driver<BenchBus>,
-    ledger: Ledger,
+    clerk: Clerk,
     output: Option<Output>,
     /// The frames that may yet enter before the driver's turn.
     credit: usize,
-    /// The frames that may follow the start of a flow before the driver's turn. It starts small,
+    /// The frames that may follow a RoCEv2 frame before the driver's turn. It starts small,
     /// so that even a short capture meets the table, and grows, so that a long one runs fast.
     patience: usize,
+    bytes_in_flight: usize,
     /// The capture's time at the last step of the card's clock.
     clock: Option<Duration>,
 }
@@ -47,8 +52,17 @@ impl Card {
         };
         let mut driver = Driver::open(bench.bus(), paused)?;
         driver.set_rules(&options.config.rules)?;
-        let (ledger, credit) = (Ledger::default(), driver.sizes().report_queue());
-        Ok(Self { bench, driver, ledger, output, credit, patience: 1, clock: None })
+        let (clerk, credit) = (Clerk::start(), driver.sizes().report_queue());
+        Ok(Self {
+            bench,
+            driver,
+            clerk,
+            output,
+            credit,
+            patience: 1,
+            bytes_in_flight: 0,
+            clock: None,
+        })
     }
 
     /// Sends a frame into `port`, right behind the last.
@@ -59,9 +73,12 @@ impl Card {
         fitted: &Fitted<'_>,
     ) -> Result<(), ReplayError> {
         self.follow_clock(frame.time)?;
-        if self.ledger.note(fitted, frame.time) && self.patience < self.credit {
-            self.credit = self.patience;
-            self.patience *= 2;
+        if let Some(packet) = Packet::of(fitted, frame.time) {
+            self.clerk.note(packet);
+            if self.patience < self.credit {
+                self.credit = self.patience;
+                self.patience *= 2;
+            }
         }
         if let Some(output) = &mut self.output {
             output.expect(frame, fitted);
@@ -74,8 +91,11 @@ impl Card {
             self.bench.send_in_order(port, fitted.bytes);
         }
         self.credit -= 1;
+        self.bytes_in_flight += fitted.bytes.len();
         if self.credit == 0 || step == ConnectStep::Reply {
             self.run_driver()?;
+        } else if self.bytes_in_flight >= MOST_BYTES_IN_FLIGHT {
+            self.drain()?;
         }
         Ok(())
     }
@@ -93,8 +113,7 @@ impl Card {
         use Counter::{LostConnects, LostReports, RxDiscardsPhy, RxOverruns};
         self.run_driver()?;
         self.driver.flush()?;
-        self.driver.events().for_each(|event| self.ledger.follow(event));
-        self.driver.flows().for_each(|flow| self.ledger.end(flow));
+        self.driver.events().for_each(|event| self.clerk.follow(event));
         let counters = self.driver.counters()?.total();
         for loss in [RxOverruns, RxDiscardsPhy, LostReports, LostConnects] {
             if let count @ 1.. = counters.get(loss) {
@@ -102,7 +121,7 @@ impl Card {
             }
         }
         self.output.map_or(Ok(()), Output::finish)?;
-        Ok((self.ledger.close(), counters))
+        Ok((self.clerk.finish(self.driver.flows()), counters))
     }
 
     /// Ages flows as the capture's time passes, so that a QP that is used again starts afresh.
@@ -122,7 +141,7 @@ impl Card {
     fn run_driver(&mut self) -> Result<(), ReplayError> {
         self.drain()?;
         self.driver.poll()?;
-        self.driver.events().for_each(|event| self.ledger.follow(event));
+        self.driver.events().for_each(|event| self.clerk.follow(event));
         // However slow PCIe is, the card has room for a report of every frame of a turn.
         self.credit = self.driver.sizes().report_queue();
         Ok(())
@@ -131,6 +150,7 @@ impl Card {
     /// Lets the card finish with every frame.
     fn drain(&mut self) -> Result<(), ReplayError> {
         self.bench.settle();
+        self.bytes_in_flight = 0;
         while let Some(written) = self.bench.take_outcome(|outcome| {
             self.output.as_mut().map_or(Ok(()), |output| output.receive(outcome.output))
         }) {

@@ -4,17 +4,15 @@
 //! earlier packet that it is resending, or a timeout.
 
 use std::collections::VecDeque;
-use std::hash::BuildHasher;
 use std::mem;
 use std::time::Duration;
 
 use heddle_abi::flow::{PSN_WINDOW_BITS, Step};
-use heddle_abi::headers::{Aeth, Bth, Ipv4, Ipv6, ether_type};
-use heddle_abi::{FlowKey, Nak, Order, Psn, Sample, Sequence, icrc};
+use heddle_abi::{FlowKey, Nak, Order, Psn, Sample, Sequence};
 use heddle_driver::{Counts, Tally};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 
-use super::fit::Fitted;
+use super::packet::Packet;
 
 /// A repeat within this time is too soon for an acknowledgement timeout of 8 (1.05 ms) or more.
 const SOON: Duration = Duration::from_millis(1);
@@ -51,7 +49,6 @@ struct Gap {
 struct Sighting {
     number: u64,
     time: Duration,
-    /// A hash of what each hop changes: MAC addresses, tags and TTL.
     hop: u64,
     /// Its sender would have given a retransmission another IPv4 identification.
     numbered: bool,
@@ -77,7 +74,7 @@ enum Kind {
 }
 
 impl Reason {
-    fn explains(&self, key: &FlowKey, sample: &Sample) -> bool {
+    fn explains(&self, Packet { key, sample, .. }: &Packet) -> bool {
         const WINDOW: i32 = 1 << PSN_WINDOW_BITS;
         let answers = (key.src, key.dst) == (self.key.dst, self.key.src);
         let ahead = sample.psn.since(self.psn);
@@ -106,31 +103,25 @@ pub(super) struct Copies {
 }
 
 impl Copies {
-    /// Judges a RoCEv2 frame with a good ICRC. If the mirror is to blame for what the card will
-    /// count of it, returns those counts, in which `packets` is the number of copies.
-    pub fn judge(
-        &mut self,
-        frame: &Fitted<'_>,
-        time: Duration,
-        trail: &mut Trail,
-    ) -> Option<Counts> {
+    /// If the mirror is to blame for what the card counts of a packet, returns those counts. In
+    /// them, `packets` is the number of copies.
+    pub fn judge(&mut self, packet: &Packet, trail: &mut Trail) -> Option<Counts> {
+        let Packet { sample, time, fingerprint, hop, ip_id, .. } = *packet;
         self.number += 1;
-        let (key, sample) = (frame.parsed.fields.key(), &frame.parsed.sample);
-        let mut tally = Tally { sequence: trail.sequence, ..Tally::default() };
-        let after = trail.sequence.psn;
-        let step = trail.sequence.follow(sample);
-        let (fingerprint, hop, ip_id) = identify(frame);
+        let sequence = trail.sequence;
+        let step = trail.sequence.follow(&sample);
 
         let earlier =
             self.newer.get(&fingerprint).or_else(|| self.older.get(&fingerprint)).copied();
-        if let Some(original) = earlier.filter(|seen| self.is_copy(seen, &key, sample, time, hop)) {
+        if let Some(original) = earlier.filter(|original| self.is_copy(packet, original)) {
             // One copy may be from before the switch that marked it.
             let marked = original.marked || sample.marked;
             self.remember(fingerprint, Sighting { marked, copied: true, ..original });
             if !sample.cnp {
                 self.copying_until = self.number + COPYING_PACKETS;
             }
-            tally.add(&Sample { marked: original.marked && sample.marked, ..*sample });
+            let mut tally = Tally { sequence, ..Tally::default() };
+            tally.add(&Sample { marked: original.marked && sample.marked, ..sample });
             return Some(tally.counts);
         }
 
@@ -139,51 +130,40 @@ impl Copies {
         let (number, marked) = (self.number, sample.marked);
         self.remember(fingerprint, Sighting { number, time, hop, numbered, marked, copied: false });
         match step {
-            Step::Gap => trail.last_gap = Some(Gap { after, before: sample.psn, time }),
-            Step::Retransmission
-                if earlier.is_none() && self.is_late(trail, &key, sample, time) =>
-            {
+            Step::Gap => {
+                trail.last_gap = Some(Gap { after: sequence.psn, before: sample.psn, time })
+            }
+            Step::Retransmission if earlier.is_none() && self.is_late(packet, trail) => {
                 return Some(Counts { retransmissions: 1, ..Counts::default() });
             }
-            Step::Retransmission => {
-                self.add_reason(key, sample.psn, Kind::Retransmission { numbered })
-            }
-            Step::Ordinary if sample.nak != Nak::Absent => {
-                self.add_reason(key, sample.psn, Kind::Nak)
-            }
+            Step::Retransmission => self.add_reason(packet, Kind::Retransmission { numbered }),
+            Step::Ordinary if sample.nak != Nak::Absent => self.add_reason(packet, Kind::Nak),
             Step::Ordinary => {}
         }
         None
     }
 
-    fn is_copy(
-        &self,
-        original: &Sighting,
-        key: &FlowKey,
-        sample: &Sample,
-        time: Duration,
-        hop: u64,
-    ) -> bool {
-        let apart = time.abs_diff(original.time);
-        if hop != original.hop {
+    fn is_copy(&self, packet: &Packet, original: &Sighting) -> bool {
+        let apart = packet.time.abs_diff(original.time);
+        if packet.hop != original.hop {
             return apart <= LONGEST_QUEUE;
         }
         let soon = apart <= if original.numbered { LONGEST_QUEUE } else { SOON };
-        if sample.cnp {
+        if packet.sample.cnp {
             let expected = original.numbered || apart < AT_ONCE || self.is_copying();
             return soon && expected && !original.copied;
         }
-        soon && !self.has_reason(key, sample, original.number)
+        soon && !self.has_reason(packet, original.number)
     }
 
     /// Whether a request is a copy whose original the mirror lost: it fills a fresh gap unasked.
-    fn is_late(&self, trail: &Trail, key: &FlowKey, sample: &Sample, time: Duration) -> bool {
+    fn is_late(&self, packet: &Packet, trail: &Trail) -> bool {
         let fills = |gap: Gap| {
-            sample.psn.since(gap.after) > 0
-                && sample.psn.since(gap.before) < 0
-                && time.abs_diff(gap.time) <= SOON
+            packet.sample.psn.since(gap.after) > 0
+                && packet.sample.psn.since(gap.before) < 0
+                && packet.time.abs_diff(gap.time) <= SOON
         };
-        self.is_copying() && trail.last_gap.is_some_and(fills) && !self.has_reason(key, sample, 0)
+        self.is_copying() && trail.last_gap.is_some_and(fills) && !self.has_reason(packet, 0)
     }
 
     fn is_copying(&self) -> bool {
@@ -191,15 +171,16 @@ impl Copies {
     }
 
     /// Whether anything after packet number `since` explains why this one is sent again.
-    fn has_reason(&self, key: &FlowKey, sample: &Sample, since: u64) -> bool {
+    fn has_reason(&self, packet: &Packet, since: u64) -> bool {
         let mut recent = self.reasons.iter().rev().take_while(|reason| reason.number > since);
-        recent.any(|reason| reason.explains(key, sample))
+        recent.any(|reason| reason.explains(packet))
     }
 
-    fn add_reason(&mut self, key: FlowKey, psn: Psn, kind: Kind) {
+    fn add_reason(&mut self, packet: &Packet, kind: Kind) {
         if self.reasons.len() == REMEMBERED_REASONS {
             self.reasons.pop_front();
         }
+        let (key, psn) = (packet.key, packet.sample.psn);
         self.reasons.push_back(Reason { number: self.number, key, psn, kind });
     }
 
@@ -210,22 +191,4 @@ impl Copies {
         }
         self.newer.insert(fingerprint, sighting);
     }
-}
-
-/// A hash of what no hop changes, a hash of what each does, and the IPv4 identification.
-fn identify(frame: &Fitted<'_>) -> (u64, u64, u16) {
-    let (bytes, fields, at) = (frame.bytes, &frame.parsed.fields, frame.parsed.offsets);
-    let (ttl, ip_id) = match fields.ether_type {
-        ether_type::IPV4 => Ipv4::read(&bytes[at.ip..]).map(|ip| (ip.ttl, ip.id)),
-        _ => Ipv6::read(&bytes[at.ip..]).map(|ip| (ip.hop_limit, 0)),
-    }
-    .unwrap_or_default();
-    // The ICRC of a truncated frame depends on where it was cut, which a tag moves.
-    let contents = match frame.hides_icrc {
-        true => &bytes[at.bth + Bth::BYTES..at.icrc.min(at.bth + Bth::BYTES + Aeth::BYTES)],
-        false => &bytes[at.icrc..][..icrc::BYTES],
-    };
-    let packet = (fields.src, fields.dst, fields.dest_qp, fields.opcode, frame.parsed.sample.psn);
-    let fingerprint = FxBuildHasher.hash_one((packet, ip_id, contents));
-    (fingerprint, FxBuildHasher.hash_one((&bytes[..at.ip], ttl)), ip_id)
 }

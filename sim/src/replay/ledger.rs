@@ -9,7 +9,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::card::IDLE_TIMEOUT;
 use super::copies::{Copies, Trail};
-use super::fit::Fitted;
+use super::packet::Packet;
 
 /// The QPs that the driver has named as a flow's sender.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -33,8 +33,6 @@ pub(super) struct Account {
     /// Frames whose ICRC was cut off.
     pub truncated: u64,
     pub hides_naks: bool,
-    /// A frame has been sent since the flow last began.
-    is_running: bool,
     trail: Trail,
     /// Frames that found the table full, and the card's time at the last.
     overflow: Option<Box<(Tally, Duration)>>,
@@ -58,7 +56,7 @@ impl Account {
         {
             self.credit(*counts, *transport, *last_fatal);
         }
-        (self.is_running, self.trail) = (false, Trail::default());
+        self.trail = Trail::default();
     }
 }
 
@@ -71,18 +69,14 @@ pub(super) struct Ledger {
 }
 
 impl Ledger {
-    /// Notes what the card cannot know of a frame. Returns whether the frame begins a flow.
-    pub fn note(&mut self, frame: &Fitted<'_>, time: Duration) -> bool {
-        if !frame.parsed.fields.has_bth || frame.parsed.sample.icrc_error {
-            return false;
-        }
-        let account = self.accounts.entry(frame.parsed.fields.key()).or_default();
-        account.truncated += u64::from(frame.hides_icrc);
-        account.hides_naks |= frame.hides_nak;
-        if let Some(added) = self.copies.judge(frame, time, &mut account.trail) {
+    /// Notes what the card cannot know of a packet.
+    pub fn note(&mut self, packet: &Packet) {
+        let account = self.accounts.entry(packet.key).or_default();
+        account.truncated += u64::from(packet.hides_icrc);
+        account.hides_naks |= packet.hides_nak;
+        if let Some(added) = self.copies.judge(packet, &mut account.trail) {
             **account.copies.get_or_insert_default() += added;
         }
-        !std::mem::replace(&mut account.is_running, true)
     }
 
     /// Takes the driver's news.

@@ -4,10 +4,12 @@
 //! the card's or the driver's. Replay takes out of them only what a mirror added.
 
 mod card;
+mod clerk;
 mod copies;
 mod fit;
 mod ledger;
 mod output;
+mod packet;
 mod report;
 mod session;
 
