@@ -70,7 +70,10 @@ impl Failure {
 
     /// Tells the user, and returns the exit code.
     pub fn report(self) -> ExitCode {
-        note(format_args!("error: {:#}", self.cause));
+        // A library's message may quote its source already.
+        let mut causes = Vec::from_iter(self.cause.chain().map(ToString::to_string));
+        causes.dedup_by(|source, quoting| quoting.contains(source.as_str()));
+        note(format_args!("error: {}", causes.join(": ")));
         self.exit_code.into()
     }
 }

@@ -82,6 +82,8 @@ fn only_the_rtl_has_a_waveform() {
     if !Engine::BUILT.contains(&Engine::Rtl) {
         return eprintln!("skipped: this build has no RTL");
     }
+    let message = folder.refusal("capture --trace absent/waves");
+    assert_eq!(message.matches("No such file").count(), 1, "{message}");
     folder.run("capture --trace waves", 0);
     assert!(String::from_utf8(folder.read("waves")).unwrap().contains("$enddefinitions"));
 }

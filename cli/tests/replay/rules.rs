@@ -58,3 +58,9 @@ fn local_senders_enter_the_host_port_from_the_first_frame() {
         assert_eq!(found.warnings.contains("--local 10.9.9.9 sent no frame"), dropped == 0);
     }
 }
+
+#[test]
+fn an_empty_configuration_gets_a_warning() {
+    let found = configured(&sample(LOSS), "", "");
+    assert!(found.warnings.contains("config: it sets nothing"), "{}", found.warnings);
+}
