@@ -77,9 +77,11 @@ impl Campaign {
         if !last_inputs.is_empty() && self.dice.one_in(2) {
             let dice = &mut self.dice;
             let count = dice.pick(&[0, 1, 2, 5, 20, RULES - 1, RULES]);
+            // Only among narrow rules does a frame get as far as the last.
+            let odds = dice.pick(&[2, 4]);
             let rule = |_| {
                 let Input { port, bytes, .. } = &last_inputs[dice.below(last_inputs.len())];
-                dice.rule(heddle_model::parse(bytes, *port).fields)
+                dice.rule(heddle_model::parse(bytes, *port).fields, odds)
             };
             commands.extend(Rig::rule_commands(&(0..count).map(rule).collect::<Vec<_>>()));
         }

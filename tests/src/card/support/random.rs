@@ -66,12 +66,12 @@ impl Dice {
         Action { drop: self.one_in(8), src_port, ..action }
     }
 
-    /// A rule on a few of the fields of a frame, whole or in part, which may miss by one bit.
-    pub fn rule(&mut self, like: Fields) -> Rule {
+    /// A rule on one in `odds` of a frame's fields, whole or in part, which may miss by one bit.
+    pub fn rule(&mut self, like: Fields, odds: u32) -> Rule {
         let (mut mask, mut at) = (Line::default(), 0);
         for member in Fields::MEMBERS {
             let kept = if self.one_in(4) { self.below(member.bits) } else { member.bits };
-            if self.one_in(4) {
+            if self.one_in(odds) {
                 (at + member.bits - kept..at + member.bits).for_each(|bit| mask.put(bit, 1, 1));
             }
             at += member.bits;
