@@ -159,6 +159,13 @@ fn rows(it: &benchmark::Datapath) -> Vec<Row> {
                 rate,
                 AtLeast(6.0),
             ),
+            row(
+                "The same, sharing it with the RTL simulator",
+                HOST,
+                fill.host_beside_rtl_installs_per_s / 1e6,
+                rate,
+                None,
+            ),
         ]);
     }
     rows

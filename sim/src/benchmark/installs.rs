@@ -3,19 +3,22 @@
 use std::time::{Duration, Instant};
 
 use heddle_abi::headers::MIN_FRAME;
-use heddle_abi::{FlowKey, PortId, Qpn};
+use heddle_abi::{FlowKey, PortId, Qpn, Sizes};
 use heddle_driver::bus::{Bus, BusError, DmaMemory};
 use heddle_driver::{Driver, FlowSpec, Options, Outcome};
 use serde::Serialize;
 
+use super::line_rate::Spread;
 use super::workload::Workload;
 use super::{BenchmarkError, Mishaps, all_judged};
-use crate::bench::{Bench, BenchBus};
+use crate::bench::{Bench, BenchBus, Engine};
 
 /// Installs are timed up to this load.
 const TIMED_LOAD: f64 = 0.9;
 /// The calls in which a whole table would be filled. Traffic takes in the new flows after each.
 const BATCHES: usize = 32;
+/// The host's rate is the median of this many runs.
+const HOST_RUNS: usize = 5;
 /// The longest that the card runs before more traffic is queued. Twice this is kept queued.
 const SLICE: Duration = Duration::from_micros(5);
 
@@ -30,8 +33,10 @@ pub enum Keys {
 pub struct Fill {
     /// Installs a second in simulated time, with a host that takes none.
     pub card_installs_per_s: f64,
-    /// Installs a second in this machine's wall time, with a card that takes none.
+    /// Installs a second in this machine's wall time outside the simulator, in front of the model.
     pub host_installs_per_s: f64,
+    /// The same in front of the RTL, whose simulator shares the core and its caches.
+    pub host_beside_rtl_installs_per_s: f64,
     /// The share of slots in use at the first failed insert.
     pub table_load: f64,
     /// Frames that were not forwarded.
@@ -40,11 +45,8 @@ pub struct Fill {
     pub missed_frames: u64,
 }
 
-pub fn fill(bench: Bench, keys: Keys, seed: u64) -> Result<Fill, BenchmarkError> {
-    let mut driver = Driver::open(LoadedBus::new(&bench, seed), Options::default())?;
-    let slots = driver.sizes().table_slots();
-    let mut workload = Workload::new(!seed);
-    driver.set_rules(&workload.rules())?;
+pub fn fill(sizes: Sizes, keys: Keys, seed: u64) -> Result<Fill, BenchmarkError> {
+    let (mut workload, slots) = (Workload::new(!seed), sizes.table_slots());
     let base = workload.short_key();
     let flow = |index: usize| {
         let next = FlowKey { dest_qp: Qpn(base.dest_qp.0 / 2 + index as u32), ..base };
@@ -53,49 +55,94 @@ pub fn fill(bench: Bench, keys: Keys, seed: u64) -> Result<Fill, BenchmarkError>
     };
     // One more than can fit, so that an insert is sure to fail.
     let flows: Vec<_> = (0..=slots).map(flow).collect();
+    let (timed, rest) = flows.split_at((TIMED_LOAD * slots as f64).ceil() as usize);
 
-    // Traffic needs a flow to begin with.
-    let timed = 1..(TIMED_LOAD * slots as f64).ceil() as usize;
-    let mut outcomes = driver.insert(&flows[..timed.start])?;
-    driver.bus_mut().flows.push(flows[0]);
-    let (mut host_time, began) = (Duration::ZERO, bench.now());
-    for batch in flows[timed.clone()].chunks(slots / BATCHES) {
-        driver.bus_mut().simulating = Duration::ZERO;
-        let called = Instant::now();
-        let new = driver.insert(batch)?;
-        host_time += called.elapsed() - driver.bus().simulating;
-        if keys == Keys::Random {
-            let added = batch.iter().zip(&new).filter(|(_, outcome)| **outcome == Outcome::Added);
-            driver.bus_mut().flows.extend(added.map(|(flow, _)| flow));
-        }
-        outcomes.extend(new);
+    // The RTL's simulator takes the core and its caches whenever the driver waits, as no card does.
+    // The driver does the same work in front of the model, and frames that hit cost it nothing.
+    let mut host_rates = [0.0; HOST_RUNS];
+    for rate in &mut host_rates {
+        *rate = Filling::new(Engine::Model, sizes, seed)?.time(timed, None)?.host;
     }
-    let card_time = bench.now() - began;
+    host_rates.sort_by(f64::total_cmp);
 
-    driver.bus_mut().flows.clear();
-    let mut rest = flows[timed.end..].chunks(BATCHES);
-    while !outcomes.contains(&Outcome::Full)
-        && let Some(batch) = rest.next()
-    {
-        outcomes.extend(driver.insert(batch)?);
-    }
-    let fitted = outcomes.iter().take_while(|&&outcome| outcome == Outcome::Added).count();
-
+    let mut filling = Filling::new(Engine::Rtl, sizes, seed)?;
+    let rates = filling
+        .time(timed, Some(if keys == Keys::Random { Spread::AllFlows } else { Spread::OneFlow }))?;
+    let fitted = filling.until_full(rest)?;
     // The load counts only if the card finds every one of these flows.
-    for (flow, port) in flows[..fitted].chunks(1).zip(PortId::ALL.into_iter().cycle()) {
-        bench.send(port, &workload.frame(flow, MIN_FRAME));
-    }
-    bench.settle();
-    let bus = driver.bus_mut();
-    bus.tend_traffic();
-    all_judged(&bench)?;
+    let mishaps = filling.driver.bus_mut().send_to_each(&flows[..fitted])?;
     Ok(Fill {
-        card_installs_per_s: timed.len() as f64 / card_time.as_secs_f64(),
-        host_installs_per_s: timed.len() as f64 / host_time.as_secs_f64(),
+        card_installs_per_s: rates.card,
+        host_installs_per_s: host_rates[HOST_RUNS / 2],
+        host_beside_rtl_installs_per_s: rates.host,
         table_load: fitted as f64 / slots as f64,
-        lost_frames: bus.mishaps.lost,
-        missed_frames: bus.mishaps.missed,
+        lost_frames: mishaps.lost,
+        missed_frames: mishaps.missed,
     })
+}
+
+/// Installs a second.
+struct Rates {
+    card: f64,
+    host: f64,
+}
+
+/// A card whose table is being filled.
+struct Filling {
+    driver: Driver<LoadedBus>,
+    outcomes: Vec<Outcome>,
+}
+
+impl Filling {
+    fn new(engine: Engine, sizes: Sizes, seed: u64) -> Result<Self, BenchmarkError> {
+        let mut bus = LoadedBus::new(&Bench::new(engine, sizes)?, seed);
+        let rules = bus.workload.rules();
+        let mut driver = Driver::open(bus, Options::default())?;
+        driver.set_rules(&rules)?;
+        Ok(Self { driver, outcomes: Vec::new() })
+    }
+
+    /// Installs flows, under `traffic` to those already in.
+    fn time(
+        &mut self,
+        flows: &[FlowSpec],
+        traffic: Option<Spread>,
+    ) -> Result<Rates, BenchmarkError> {
+        let Self { driver, outcomes } = self;
+        // Traffic needs a flow to begin with.
+        let (first, flows) = flows.split_at(1);
+        outcomes.extend(driver.insert(first)?);
+        driver.bus_mut().flows.extend(traffic.map(|_| first[0]));
+
+        let (mut host_time, began) = (Duration::ZERO, driver.bus().now());
+        for batch in flows.chunks(driver.sizes().table_slots() / BATCHES) {
+            driver.bus_mut().simulating = Duration::ZERO;
+            let called = Instant::now();
+            let new = driver.insert(batch)?;
+            host_time += called.elapsed() - driver.bus().simulating;
+            if let Some(Spread::AllFlows) = traffic {
+                let added =
+                    batch.iter().zip(&new).filter(|(_, outcome)| **outcome == Outcome::Added);
+                driver.bus_mut().flows.extend(added.map(|(flow, _)| flow));
+            }
+            outcomes.extend(new);
+        }
+        driver.bus_mut().flows.clear();
+        let rate = |time: Duration| flows.len() as f64 / time.as_secs_f64();
+        Ok(Rates { card: rate(driver.bus().now() - began), host: rate(host_time) })
+    }
+
+    /// Goes on with these flows until an insert fails. Returns how many of all came before it.
+    fn until_full(&mut self, flows: &[FlowSpec]) -> Result<usize, BenchmarkError> {
+        const BATCH: usize = 32;
+        let mut batches = flows.chunks(BATCH);
+        while !self.outcomes.contains(&Outcome::Full)
+            && let Some(batch) = batches.next()
+        {
+            self.outcomes.extend(self.driver.insert(batch)?);
+        }
+        Ok(self.outcomes.iter().take_while(|&&outcome| outcome == Outcome::Added).count())
+    }
 }
 
 /// A bus that keeps both ports at line rate with the shortest frames, and times the simulator.
@@ -120,6 +167,16 @@ impl LoadedBus {
             mishaps: Mishaps::default(),
             simulating: Duration::ZERO,
         }
+    }
+
+    /// Sends one frame for each flow, and returns the mishaps of all traffic so far.
+    fn send_to_each(&mut self, flows: &[FlowSpec]) -> Result<Mishaps, BenchmarkError> {
+        for (flow, port) in flows.chunks(1).zip(PortId::ALL.into_iter().cycle()) {
+            self.bench.send(port, &self.workload.frame(flow, MIN_FRAME));
+        }
+        self.bench.settle();
+        self.tend_traffic();
+        all_judged(&self.bench).map(|()| self.mishaps)
     }
 
     fn tend_traffic(&mut self) {

@@ -144,12 +144,12 @@ pub fn datapath(
     // A fill takes about as long as this many sizes.
     const FILL_WEIGHT: usize = 120;
     let share = |done: usize| done as f64 / (3 * FILL_WEIGHT + plan.lengths.len()) as f64;
-    let (card, slots) = (|| Bench::new(Engine::Rtl, plan.sizes), plan.sizes.table_slots());
+    let (bench, slots) = (Bench::new(Engine::Rtl, plan.sizes)?, plan.sizes.table_slots());
 
     progress("installing random keys", share(0));
-    let random_keys = installs::fill(card()?, Keys::Random, plan.seed)?;
+    let random_keys = installs::fill(plan.sizes, Keys::Random, plan.seed)?;
     progress("installing sequential keys", share(FILL_WEIGHT));
-    let sequential_keys = installs::fill(card()?, Keys::Sequential, plan.seed)?;
+    let sequential_keys = installs::fill(plan.sizes, Keys::Sequential, plan.seed)?;
     let fills = [random_keys, sequential_keys];
     let least = |of: fn(&Fill) -> f64| fills.iter().map(of).fold(f64::INFINITY, f64::min);
     let mut results = Datapath {
@@ -169,7 +169,7 @@ pub fn datapath(
     };
 
     progress("64 bytes and mixed sizes", share(2 * FILL_WEIGHT));
-    let mut card = LoadedCard::new(card()?, results.flows, plan.seed)?;
+    let mut card = LoadedCard::new(bench, results.flows, plan.seed)?;
     let long_run = RUN.max(Cycles(LONG_RUN_CYCLES_PER_FLOW * results.flows as u64));
     results.add(None, &card.run(None, Spread::AllFlows, long_run)?);
     let others = plan.lengths.iter().filter(|&&length| length != MIN_FRAME);
