@@ -26,7 +26,6 @@ fn every_sample_is_counted_and_passes_unchanged() {
         }
         assert_eq!(sum("retransmissions"), if name == LOSS { 12 } else { 0 }, "{name}");
         assert_eq!(sum("gaps"), u64::from(name == LOSS), "{name}");
-        assert_ne!(found.json["counters"]["flow_hits"], 0, "{name} never met the table");
         assert_eq!((found.sent, found.warnings.as_str()), (packets, ""), "{name}");
     }
 }

@@ -129,3 +129,23 @@ pub fn replay(
     }
     Ok(Report { frames, unreadable, cut_off_at: capture.cut_off_at(), ..session.finish()? })
 }
+
+#[cfg(test)]
+mod tests {
+    use heddle_abi::Counter;
+
+    use super::*;
+
+    #[test]
+    fn even_a_short_capture_meets_the_table() {
+        let file = include_bytes!("../../captures/ipv4_rc_write_loss_nak.pcap");
+        for &engine in Engine::BUILT {
+            let config = Config::default();
+            let options = Options { engine, config, local: Vec::new(), out: None, trace: None };
+            let report = replay(Reader::new("sample", &file[..]).unwrap(), &options, drop).unwrap();
+            let counted =
+                [Counter::FlowMisses, Counter::FlowHits].map(|of| report.counters.get(of));
+            assert_eq!(counted, [2, 35]);
+        }
+    }
+}

@@ -3,14 +3,14 @@
 use std::cmp::Reverse;
 use std::net::IpAddr;
 
-use heddle_abi::{FlowKey, Gid, Nak, Transport};
+use heddle_abi::{Counter, FlowKey, Gid, Nak, Transport};
 use heddle_driver::{Counts, Pair, PortCounters};
 use rustc_hash::FxHashMap;
 use serde::{Serialize, Serializer};
 
 use super::ledger::{Account, Accounts, Senders};
 
-/// What a replay found. It is the same on both engines.
+/// What a replay found. What it serializes is the same on both engines.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Report {
     /// Records read.
@@ -121,8 +121,10 @@ pub enum Health {
     Failed,
 }
 
+/// Leaves out hits and misses: the ports race for the last slots of a table that fills up.
 fn by_name<S: Serializer>(counters: &PortCounters, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(counters.named())
+    let racy = [Counter::FlowHits, Counter::FlowMisses].map(Counter::name);
+    serializer.collect_map(counters.named().filter(|(name, _)| !racy.contains(name)))
 }
 
 /// The NAKs and CNPs in some flows.
