@@ -50,7 +50,7 @@ macro_rules! flow_layouts {
                 action: Action,
                 /// Kept for the next driver: the flow does not age.
                 pinned: bool,
-                /// Kept for the next driver: the sender's own QP, or 0 if it is not known.
+                /// The sender's own QP, to which CNPs go; or 0 if it is not known.
                 src_qp: Qpn = 24,
             }
         }
@@ -66,28 +66,28 @@ macro_rules! flow_layouts {
             }
         }
         $emit! {
-            /// A flow's state. Counters wrap; none does within 0.45 s at any rate.
+            /// A flow's state. Counters wrap; none does within 0.45 s at a port's full rate.
             struct Record {
                 /// Frames with a good ICRC.
-                packets: u32 = 32,
+                packets: u32 = 28,
                 /// Their bytes, without FCS.
-                bytes: u64 = 40,
+                bytes: u64 = 36,
                 /// Those with a CE mark.
-                ce_marks: u32 = 27,
+                ce_marks: u32 = 26,
                 /// Those that are CNPs.
-                cnps: u32 = 27,
+                cnps: u32 = 26,
                 /// Those that are sequence-error NAKs.
-                sequence_naks: u32 = 27,
+                sequence_naks: u32 = 26,
                 /// Those that are receiver-not-ready NAKs.
-                rnr_naks: u32 = 27,
+                rnr_naks: u32 = 26,
                 /// Those that are any other NAK.
-                fatal_naks: u32 = 27,
+                fatal_naks: u32 = 26,
                 /// Reliable requests at the highest PSN or less than 65,536 behind it.
-                retransmissions: u32 = 27,
+                retransmissions: u32 = 26,
                 /// Requests 2 to 65,536 ahead of the highest PSN, unless the sequence was open.
-                gaps: u32 = 27,
+                gaps: u32 = 26,
                 /// Frames with a bad ICRC. They change only this and `epoch`.
-                icrc_errors: u32 = 27,
+                icrc_errors: u32 = 26,
                 /// The kind of the last fatal NAK.
                 last_fatal: Nak,
                 /// The last transport service that a frame told.
@@ -98,6 +98,11 @@ macro_rules! flow_layouts {
                 epoch: u8 = 5,
                 /// Where its requests stand.
                 sequence: Sequence,
+                /// The low bits of the tick of the card's last CNP for it. It sends no other while
+                /// the same bits of the time are less than `cnp_ticks` past this.
+                last_cnp: u16 = 15,
+                /// Kept for the next driver: the flow's tenant.
+                tenant: u8 = 5,
             }
         }
     };

@@ -2,7 +2,7 @@
 
 use crate::headers::{Aeth, aeth_kind};
 use crate::layout::host_type;
-use crate::{Action, FlowKey, Gid, Layout, PortId, Psn, Qpn};
+use crate::{FlowKey, Gid, PortId, Psn, Qpn};
 
 /// Hands the parser's layouts to `$emit`.
 #[macro_export]
@@ -43,6 +43,46 @@ macro_rules! frame_layouts {
                 Undersize,
                 /// Longer than 9,216 bytes with FCS. Dropped.
                 Oversize,
+            }
+        }
+        $emit! {
+            /// What becomes of a frame. Each has a counter on each port. It leaves in the first three
+            /// cases only; of the others, the first that applies holds. Link control and pause frames
+            /// can only be `Forwarded`, `PauseEnded` or `Discarded`.
+            enum Fate {
+                /// It leaves by the other port.
+                Forwarded,
+                /// It takes its route's primary hop.
+                Relayed,
+                /// It takes its route's backup hop.
+                RelayedOnBackup,
+                /// Its class says so.
+                Damaged,
+                /// It is PAUSE or PFC, on a port where those end.
+                PauseEnded,
+                /// It is RoCE of either version, well-formed or not, and a card that was built closed
+                /// has had no policy yet.
+                ClosedDrop,
+                /// A rule or its flow's action drops it.
+                ActionDrop,
+                /// A guard drops it.
+                GuardDrop,
+                /// Its source's entry drops it.
+                SourceDrop,
+                /// It is RoCEv2 to a tenant that is barred to its source.
+                TenantDrop,
+                /// It is a solicitation that the card answers.
+                Answered,
+                /// It is routed, but is not IP or has no hop whose link is up.
+                NoRoute,
+                /// It is routed, and its TTL is 0 or 1.
+                TtlExpired,
+                /// The relay buffer, or its priority's part of it, is full.
+                Discarded,
+                /// Its tenant is too far above its rate.
+                RateDrop,
+                /// It is one solicitation too many.
+                SolicitationDrop,
             }
         }
         $emit! {
@@ -192,6 +232,13 @@ impl Class {
     }
 }
 
+impl Fate {
+    /// Whether the frame is sent on.
+    pub fn leaves(self) -> bool {
+        self <= Self::RelayedOnBackup
+    }
+}
+
 impl Fields {
     /// The flow of a RoCEv2 frame.
     pub fn key(&self) -> FlowKey {
@@ -217,24 +264,5 @@ impl Nak {
     /// Whether it puts the QP in the error state.
     pub fn is_fatal(self) -> bool {
         self >= Self::InvalidRequest
-    }
-}
-
-/// A masked match and what to do with the frames that it takes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Rule {
-    /// What the masked bits must be.
-    pub value: Fields,
-    /// The bits that count. A mask's `port` counts when it is [`PortId::Fabric`], which packs as 1.
-    pub mask: Fields,
-    /// What to do.
-    pub action: Action,
-}
-
-impl Rule {
-    /// Whether it takes a frame with these fields.
-    pub fn matches(&self, fields: &Fields) -> bool {
-        let [seen, value, mask] = [*fields, self.value, self.mask].map(|part| part.pack().0);
-        (0..seen.len()).all(|word| (seen[word] ^ value[word]) & mask[word] == 0)
     }
 }

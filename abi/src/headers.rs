@@ -84,6 +84,33 @@ macro_rules! header_layouts {
             /// The start of a connection manager's DREQ.
             header CmDisconnect { local_id: u32 = 32, remote_id: u32 = 32, remote_qp: Qpn = 24, }
         }
+        $emit! {
+            /// ARP for IPv4 over Ethernet.
+            header Arp {
+                format: u64 = 48, operation: u16 = 16,
+                sender_mac: u64 = 48, sender: u32 = 32, target_mac: u64 = 48, target: u32 = 32,
+            }
+        }
+        $emit! {
+            /// The start of an ICMPv6 neighbour solicitation or advertisement.
+            header Discovery {
+                kind: u8 = 8, code: u8 = 8, checksum: u16 = 16,
+                router: bool, solicited: bool, overrides: bool, reserved: u32 = 29,
+                target: Gid = 128,
+            }
+        }
+        $emit! {
+            /// A neighbour discovery option that holds a MAC address.
+            header MacOption { kind: u8 = 8, length: u8 = 8, mac: u64 = 48, }
+        }
+        $emit! {
+            /// PFC, after its EtherType. Priority 0 has the highest 16 bits of `low_quanta`, and
+            /// priority 4 those of `high_quanta`.
+            header Pfc {
+                opcode: u16 = 16, reserved: u8 = 8, priorities: u8 = 8,
+                low_quanta: u64 = 64, high_quanta: u64 = 64,
+            }
+        }
     };
 }
 header_layouts!(host_type);
@@ -92,6 +119,8 @@ header_layouts!(host_type);
 pub const MIN_FRAME: usize = 60;
 /// The longest frame, without its FCS.
 pub const MAX_FRAME: usize = 9212;
+/// The size of the frame check sequence, which the MAC strips and adds.
+pub const FCS_BYTES: usize = 4;
 /// The most VLAN tags that the parser looks behind.
 pub const MAX_TAGS: usize = 2;
 /// The UDP destination port of RoCEv2.
@@ -105,6 +134,8 @@ pub const MIN_PATH_MTU: u32 = 256;
 pub mod ether_type {
     /// IPv4.
     pub const IPV4: u16 = 0x0800;
+    /// ARP.
+    pub const ARP: u16 = 0x0806;
     /// IPv6.
     pub const IPV6: u16 = 0x86DD;
     /// RoCEv1.
@@ -123,6 +154,47 @@ pub mod protocol {
     pub const TCP: u8 = 6;
     /// UDP.
     pub const UDP: u8 = 17;
+    /// ICMPv6.
+    pub const ICMPV6: u8 = 58;
+}
+
+/// Values in an [`Arp`]. A request with this format is a solicitation.
+pub mod arp {
+    /// Ethernet, IPv4, and the lengths of their addresses.
+    pub const FORMAT: u64 = 0x0001_0800_0604;
+    /// A request.
+    pub const REQUEST: u16 = 1;
+    /// A reply.
+    pub const REPLY: u16 = 2;
+}
+
+/// Values in neighbour discovery. ICMPv6 right behind an IPv6 header with this hop limit, of this
+/// kind and code 0, is a solicitation.
+pub mod discovery {
+    /// The hop limit, which shows that no router has forwarded it.
+    pub const HOP_LIMIT: u8 = 255;
+    /// A neighbour solicitation.
+    pub const SOLICITATION: u8 = 135;
+    /// A neighbour advertisement.
+    pub const ADVERTISEMENT: u8 = 136;
+    /// The option with the target's MAC address.
+    pub const TARGET_MAC: u8 = 2;
+}
+
+/// Values in a [`Pfc`] frame. One counts only if it has both, and no tag.
+pub mod pfc {
+    /// Its destination.
+    pub const MAC: u64 = 0x0180_C200_0001;
+    /// Its opcode.
+    pub const OPCODE: u16 = 0x0101;
+}
+
+/// Values in the IP header of a CNP that the card makes.
+pub mod cnp {
+    /// Its TTL or hop limit.
+    pub const TTL: u8 = 64;
+    /// ECT(0), as ConnectX NICs send it.
+    pub const ECN: u8 = 2;
 }
 
 /// Values of [`Aeth::kind`].

@@ -4,6 +4,7 @@
 //! crate's emitter makes the host's types; the core's makes its signal bundles; and the register
 //! manual is printed from the same descriptions.
 
+pub mod counters;
 pub mod flow;
 pub mod frame;
 pub mod hash;
@@ -12,14 +13,18 @@ pub mod icrc;
 pub mod layout;
 pub mod numbers;
 pub mod opcode;
+pub mod policy;
 pub mod registers;
 pub mod rings;
+pub mod settings;
 pub mod sizes;
 
+pub use counters::{Counter, PriorityCounter};
 pub use flow::{Action, FlowKey, Record, Sequence, Slot};
-pub use frame::{Class, Connect, ConnectStep, Fields, Nak, Order, Rule, Sample, Transport};
+pub use frame::{Class, Connect, ConnectStep, Fate, Fields, Nak, Order, Sample, Transport};
 pub use layout::{Layout, Line};
 pub use numbers::{FlowId, Gid, Iova, PortId, Psn, Qpn};
-pub use registers::{Counter, Register};
+pub use policy::{Match, Policy, Rule, RuleOutcome, Section};
+pub use registers::Register;
 pub use rings::{Command, Event, Fault, Report, Status};
 pub use sizes::Sizes;

@@ -1,9 +1,8 @@
 //! BAR0. Every register is 64 bits wide, and is read and written whole.
 
-use heck::ToSnakeCase;
-
+use crate::PortId;
 use crate::layout::host_type;
-use crate::{Class, PortId};
+use crate::policy::Counts;
 
 /// Hands the registers' layouts to `$emit`.
 #[macro_export]
@@ -21,7 +20,7 @@ macro_rules! register_layouts {
                 Now,
                 /// Read: what the `Tables` hold.
                 Tables,
-                /// Read: the digest that came with the rules in force; 0 at power-up.
+                /// Read: the digest that came with the policy in force; 0 at power-up.
                 Digest,
                 /// Read: the cells in use in the host port's relay buffer.
                 HostCells,
@@ -48,6 +47,17 @@ macro_rules! register_layouts {
                 /// Write: the last `Status` that the host saw. The card interrupts once, as soon
                 /// as it has sent a different one.
                 Arm,
+                /// Read: the `Links`.
+                Links,
+                /// Write: the address of the pool of frame buffers, a multiple of 4,096.
+                PoolBase,
+                /// Write: each buffer has 2 to this power of bytes, from 7 to 14.
+                PoolBufferBits,
+                /// Write: the number of a buffer that the card may fill. It fills them in the order
+                /// of their offers, with as much of a mirrored frame as fits.
+                Offer,
+                /// Write: an `Injection`.
+                Inject,
             }
         }
         $emit! {
@@ -62,8 +72,10 @@ macro_rules! register_layouts {
         $emit! {
             /// What an earlier driver left on the card.
             struct Tables {
-                /// The number of rules in force.
-                rules: u8 = 7,
+                /// The sizes of the policy in force.
+                counts: Counts,
+                /// A policy has been committed since power-up.
+                committed: bool,
                 /// A slot has been written since power-up.
                 slots_written: bool,
             }
@@ -80,33 +92,25 @@ macro_rules! register_layouts {
             }
         }
         $emit! {
-            /// A port's counters, beside those of the classes. They count from power-up, and at
-            /// 64 bits do not wrap.
-            enum Counter {
-                /// Frames received, damaged ones too.
-                RxPacketsPhy,
-                /// Their bytes, with FCS.
-                RxBytesPhy,
-                /// Frames sent.
-                TxPacketsPhy,
-                /// Their bytes, with FCS.
-                TxBytesPhy,
-                /// Frames that came faster than any wire carries them. Dropped without a class.
-                RxOverruns,
-                /// Frames that would have been forwarded, but found the relay buffer full.
-                RxDiscardsPhy,
-                /// Frames that a rule or their flow's action dropped.
-                RxActionDrops,
-                /// RoCEv2 frames with a bad ICRC.
-                RxIcrcErrors,
-                /// RoCEv2 frames with a good ICRC whose flow is in the table.
-                FlowHits,
-                /// RoCEv2 frames with a good ICRC whose flow is not.
-                FlowMisses,
-                /// Those misses whose report found no room, or no driver.
-                LostReports,
-                /// Connection managers' messages whose report found no room, or no driver.
-                LostConnects,
+            /// Which links are up.
+            struct Links {
+                /// The host port's.
+                host: bool,
+                /// The fabric port's.
+                fabric: bool,
+            }
+        }
+        $emit! {
+            /// A frame to send from the pool. It passes no rule, and takes turns with the queues.
+            struct Injection {
+                /// The buffer that holds it.
+                buffer: u16 = 10,
+                /// Its bytes, without FCS: 60 to 9,212, and no more than a buffer's.
+                length: u16 = 14,
+                /// The port that sends it.
+                port: PortId = 1,
+                /// It waits while this priority is paused.
+                priority: u8 = 3,
             }
         }
     };
@@ -114,11 +118,9 @@ macro_rules! register_layouts {
 register_layouts!(host_type);
 
 /// The size of BAR0.
-pub const BAR_BYTES: u32 = 0x1000;
-/// The offset of the host port's first counter. The fabric port's follow all of them.
-pub const COUNTER_BASE: u32 = 0x200;
-/// Each port has this many places for its [`Counter`]s, then as many for its [`Class`]es.
-pub const COUNTER_GROUP: u32 = 16;
+pub const BAR_BYTES: u32 = 0x2000;
+/// The most buffers of the pool. As many offers, injections and completions can wait on the card.
+pub const POOL_BUFFERS: usize = 1024;
 
 impl Identity {
     /// What a card with this interface says.
@@ -137,33 +139,5 @@ impl Register {
             PortId::Host => Self::HostCells,
             PortId::Fabric => Self::FabricCells,
         }
-    }
-}
-
-const fn counter_offset(port: PortId, place: u32) -> u32 {
-    COUNTER_BASE + 8 * (2 * COUNTER_GROUP * port as u32 + place)
-}
-
-impl Counter {
-    /// Its place in BAR0.
-    pub const fn offset(self, port: PortId) -> u32 {
-        counter_offset(port, self as u32)
-    }
-
-    /// Its name for people.
-    pub fn name(self) -> String {
-        format!("{self:?}").to_snake_case()
-    }
-}
-
-impl Class {
-    /// The place of its counter in BAR0.
-    pub const fn offset(self, port: PortId) -> u32 {
-        counter_offset(port, COUNTER_GROUP + self as u32)
-    }
-
-    /// Its counter's name for people.
-    pub fn name(self) -> String {
-        format!("Rx{self:?}").to_snake_case()
     }
 }

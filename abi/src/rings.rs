@@ -7,7 +7,8 @@
 //! that they cover.
 
 use crate::layout::{Field, host_type};
-use crate::{Action, Connect, Fields, FlowId, FlowKey, Layout, Line, PortId, Record, Sample, Slot};
+use crate::policy::{Edition, Payload};
+use crate::{Connect, Fate, FlowId, FlowKey, Layout, Line, PortId, Record, Sample, Slot};
 
 /// Hands the rings' layouts to `$emit`.
 #[macro_export]
@@ -30,17 +31,22 @@ macro_rules! ring_layouts {
                 /// Adds one to the card's epoch; then as `ReadRecords`, but answers only with
                 /// records of the old or the new epoch. So it leaves out most that are unchanged.
                 SweepRecords,
-                /// Stages the value and action of rule `index`, from a `RulePart`.
-                WriteRuleValue,
-                /// Stages the mask of rule `index`, from a `RulePart`.
-                WriteRuleMask,
-                /// Answers with the value and action of the `count` rules in force from `index`.
-                ReadRuleValues,
-                /// Answers with the masks of the `count` rules in force from `index`.
-                ReadRuleMasks,
-                /// Swaps the staged rules with those in force, between two frames. The first
-                /// `count` apply. The payload is a digest of 64 bits.
-                CommitRules,
+                /// Stages the payload as the value of the policy's entry `index`.
+                WritePolicyValue,
+                /// Stages the payload as its mask.
+                WritePolicyMask,
+                /// Answers with the values of the `count` entries in force from `index`.
+                ReadPolicyValues,
+                /// Answers with their masks.
+                ReadPolicyMasks,
+                /// Swaps the staged policy with that in force, between two frames. The payload is its
+                /// `Edition`.
+                CommitPolicy,
+                /// Only an event: buffer `index` holds a mirrored frame. The payload is a `HostFrame`.
+                FrameReceived,
+                /// Only an event: the injection from buffer `index` is over. The payload is a
+                /// `HostFrame`.
+                FrameSent,
             }
         }
         $emit! {
@@ -48,19 +54,24 @@ macro_rules! ring_layouts {
             struct Envelope {
                 /// What to do.
                 operation: Operation,
-                /// The first slot, record or rule.
+                /// The first slot, record, entry or buffer.
                 index: u32 = 24,
                 /// How many: 1 in a write or an event. With `index`, it must stay in the table.
                 count: u32 = 24,
             }
         }
         $emit! {
-            /// Half of a rule.
-            struct RulePart {
-                /// Its value or its mask.
-                fields: Fields,
-                /// With the value, its action; with the mask, zero.
-                action: Action,
+            /// A frame in a buffer of the pool.
+            struct HostFrame {
+                /// Its bytes, without FCS, even if the buffer holds fewer.
+                length: u16 = 14,
+                /// The port that received it, or that was to send it.
+                port: PortId = 1,
+                /// It was not sent: a mirrored frame was dropped, or an injection had a bad length or
+                /// could not be read.
+                dropped: bool,
+                /// When it left its queue, was dropped or was injected, in ticks of 1,024 ns.
+                seen: u32 = 28,
             }
         }
         $emit! {
@@ -81,6 +92,10 @@ macro_rules! ring_layouts {
                 src_port: u16 = 16,
                 /// When it came, in ticks of 1,024 ns.
                 seen: u32 = 28,
+                /// What became of it.
+                fate: Fate,
+                /// Its sender's tenant, or 0.
+                tenant: u8 = 5,
             }
         }
         $emit! {
@@ -137,11 +152,11 @@ pub enum Command {
     WriteRecord { flow: FlowId, record: Record },
     ReadRecords { first: FlowId, count: u32 },
     SweepRecords { first: FlowId, count: u32 },
-    WriteRuleValue { index: u32, value: Fields, action: Action },
-    WriteRuleMask { index: u32, mask: Fields },
-    ReadRuleValues { first: u32, count: u32 },
-    ReadRuleMasks { first: u32, count: u32 },
-    CommitRules { count: u32, digest: u64 },
+    WritePolicyValue { index: u32, value: Payload },
+    WritePolicyMask { index: u32, mask: Payload },
+    ReadPolicyValues { first: u32, count: u32 },
+    ReadPolicyMasks { first: u32, count: u32 },
+    CommitPolicy { edition: Edition },
 }
 
 impl Command {
@@ -155,13 +170,15 @@ impl Command {
             Self::WriteRecord { flow, record } => seal(Op::WriteRecord, flow.0, 1, record),
             Self::ReadRecords { first, count } => seal(Op::ReadRecords, first.0, count, false),
             Self::SweepRecords { first, count } => seal(Op::SweepRecords, first.0, count, false),
-            Self::WriteRuleValue { index, value: fields, action } => {
-                seal(Op::WriteRuleValue, index, 1, RulePart { fields, action })
+            Self::WritePolicyValue { index, value } => seal(Op::WritePolicyValue, index, 1, value),
+            Self::WritePolicyMask { index, mask } => seal(Op::WritePolicyMask, index, 1, mask),
+            Self::ReadPolicyValues { first, count } => {
+                seal(Op::ReadPolicyValues, first, count, false)
             }
-            Self::WriteRuleMask { index, mask } => seal(Op::WriteRuleMask, index, 1, mask),
-            Self::ReadRuleValues { first, count } => seal(Op::ReadRuleValues, first, count, false),
-            Self::ReadRuleMasks { first, count } => seal(Op::ReadRuleMasks, first, count, false),
-            Self::CommitRules { count, digest } => seal(Op::CommitRules, 0, count, digest),
+            Self::ReadPolicyMasks { first, count } => {
+                seal(Op::ReadPolicyMasks, first, count, false)
+            }
+            Self::CommitPolicy { edition } => seal(Op::CommitPolicy, 0, 0, edition),
         }
     }
 
@@ -177,14 +194,11 @@ impl Command {
             (Op::WriteRecord, 1) => Self::WriteRecord { flow, record: payload(line) },
             (Op::ReadRecords, _) => Self::ReadRecords { first: flow, count },
             (Op::SweepRecords, _) => Self::SweepRecords { first: flow, count },
-            (Op::WriteRuleValue, 1) => {
-                let RulePart { fields, action } = payload(line);
-                Self::WriteRuleValue { index, value: fields, action }
-            }
-            (Op::WriteRuleMask, 1) => Self::WriteRuleMask { index, mask: payload(line) },
-            (Op::ReadRuleValues, _) => Self::ReadRuleValues { first, count },
-            (Op::ReadRuleMasks, _) => Self::ReadRuleMasks { first, count },
-            (Op::CommitRules, _) => Self::CommitRules { count, digest: payload(line) },
+            (Op::WritePolicyValue, 1) => Self::WritePolicyValue { index, value: payload(line) },
+            (Op::WritePolicyMask, 1) => Self::WritePolicyMask { index, mask: payload(line) },
+            (Op::ReadPolicyValues, _) => Self::ReadPolicyValues { first, count },
+            (Op::ReadPolicyMasks, _) => Self::ReadPolicyMasks { first, count },
+            (Op::CommitPolicy, _) => Self::CommitPolicy { edition: payload(line) },
             _ => return None,
         })
     }
@@ -200,10 +214,14 @@ pub enum Event {
     Record { flow: FlowId, record: Record },
     /// Answers [`Command::SweepRecords`].
     Swept { flow: FlowId, record: Record },
-    /// Answers [`Command::ReadRuleValues`].
-    RuleValue { index: u32, value: Fields, action: Action },
-    /// Answers [`Command::ReadRuleMasks`].
-    RuleMask { index: u32, mask: Fields },
+    /// Answers [`Command::ReadPolicyValues`].
+    PolicyValue { index: u32, value: Payload },
+    /// Answers [`Command::ReadPolicyMasks`].
+    PolicyMask { index: u32, mask: Payload },
+    /// An offered buffer has been filled. It can come between any two events.
+    FrameReceived { buffer: u32, frame: HostFrame },
+    /// An injected buffer is the host's again. It can come between any two events.
+    FrameSent { buffer: u32, frame: HostFrame },
 }
 
 impl Event {
@@ -215,14 +233,14 @@ impl Event {
             Self::Slot { index, slot } => seal(Op::ReadSlots, index, 1, slot),
             Self::Record { flow, record } => seal(Op::ReadRecords, flow.0, 1, record),
             Self::Swept { flow, record } => seal(Op::SweepRecords, flow.0, 1, record),
-            Self::RuleValue { index, value: fields, action } => {
-                seal(Op::ReadRuleValues, index, 1, RulePart { fields, action })
-            }
-            Self::RuleMask { index, mask } => seal(Op::ReadRuleMasks, index, 1, mask),
+            Self::PolicyValue { index, value } => seal(Op::ReadPolicyValues, index, 1, value),
+            Self::PolicyMask { index, mask } => seal(Op::ReadPolicyMasks, index, 1, mask),
+            Self::FrameReceived { buffer, frame } => seal(Op::FrameReceived, buffer, 1, frame),
+            Self::FrameSent { buffer, frame } => seal(Op::FrameSent, buffer, 1, frame),
         }
     }
 
-    /// What a line says, if it answers any command.
+    /// What a line says, if it is an event.
     #[inline]
     pub fn decode(line: &Line) -> Option<Self> {
         use Operation as Op;
@@ -231,11 +249,10 @@ impl Event {
             Op::ReadSlots => Self::Slot { index, slot: payload(line) },
             Op::ReadRecords => Self::Record { flow: FlowId(index), record: payload(line) },
             Op::SweepRecords => Self::Swept { flow: FlowId(index), record: payload(line) },
-            Op::ReadRuleValues => {
-                let RulePart { fields, action } = payload(line);
-                Self::RuleValue { index, value: fields, action }
-            }
-            Op::ReadRuleMasks => Self::RuleMask { index, mask: payload(line) },
+            Op::ReadPolicyValues => Self::PolicyValue { index, value: payload(line) },
+            Op::ReadPolicyMasks => Self::PolicyMask { index, mask: payload(line) },
+            Op::FrameReceived => Self::FrameReceived { buffer: index, frame: payload(line) },
+            Op::FrameSent => Self::FrameSent { buffer: index, frame: payload(line) },
             _ => return None,
         })
     }

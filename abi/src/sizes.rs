@@ -2,8 +2,6 @@
 
 use crate::layout::host_type;
 
-/// The ordered, masked rules of a card.
-pub const RULES: usize = 64;
 /// The bytes of one beat of a port.
 pub const BEAT_BYTES: usize = 64;
 /// The bytes of one cell of the relay buffer.
@@ -12,7 +10,7 @@ pub const CELL_BYTES: usize = 256;
 pub const CLOCK_HZ: u64 = 300_000_000;
 
 host_type! {
-    /// The sizes that a core was built with, each as a power of two.
+    /// What a core was built with. Each size is a power of two.
     struct Sizes {
         /// Slots in the flow table, and as many records: 6 to 17.
         table_bits: u8 = 8,
@@ -20,6 +18,8 @@ host_type! {
         cell_bits: u8 = 8,
         /// Reports that wait on the card for PCIe or for room in their ring: 3 to 12.
         report_bits: u8 = 8,
+        /// It drops all RoCE from power-up until its first policy.
+        closed: bool,
     }
 }
 
@@ -35,9 +35,9 @@ pub struct SizeError {
 
 impl Sizes {
     /// The product.
-    pub const FULL: Self = Self { table_bits: 17, cell_bits: 13, report_bits: 9 };
+    pub const FULL: Self = Self { table_bits: 17, cell_bits: 13, report_bits: 9, closed: false };
     /// A core whose limits a test reaches quickly.
-    pub const SMALL: Self = Self { table_bits: 8, cell_bits: 7, report_bits: 4 };
+    pub const SMALL: Self = Self { table_bits: 8, cell_bits: 7, report_bits: 4, closed: false };
 
     /// Returns the sizes if a core can have them.
     pub fn checked(self) -> Result<Self, SizeError> {
@@ -61,6 +61,11 @@ impl Sizes {
     /// Cells in each port's relay buffer.
     pub const fn buffer_cells(&self) -> usize {
         1 << self.cell_bits
+    }
+
+    /// A frame is mirrored only if fewer than this many of its port's cells wait for the host.
+    pub const fn mirror_cells(&self) -> usize {
+        self.buffer_cells() / 32
     }
 
     /// Reports that can wait on the card.
