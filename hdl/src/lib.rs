@@ -1,9 +1,10 @@
 //! The card's core, in rust-hdl. It knows no board.
 //!
 //! ```text
-//! rx -> ingress -> classify -> dispatch (patch) -> egress -> tx
-//!          |           `-> state, counters, host      ^
-//!          `-> buffer: written once ..................'
+//! rx -> ingress -> classify -> admit -> dispatch -> egress -> tx
+//!          |          `-> state, patch, reply, host    ^  ^
+//!          |-> buffer: written once ...................'  |
+//!          `-> pfc .......................................'
 //! ```
 //!
 //! Each block's doc comment gives its latency and what it does when it cannot go on. Only the
@@ -13,6 +14,7 @@
 
 mod abi;
 mod access;
+mod admit;
 mod buffer;
 mod bundle;
 mod classify;
@@ -22,13 +24,19 @@ mod egress;
 mod frame;
 mod host;
 mod ingress;
-mod lane;
 pub mod lint;
 mod packet_end;
 mod parts;
 mod patch;
+mod pfc;
 mod pins;
+mod pipeline;
+mod policy;
+mod port;
+mod priority;
+mod reply;
 mod state;
+mod time;
 mod top;
 
 use std::{panic, thread};

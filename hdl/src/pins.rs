@@ -2,6 +2,8 @@
 
 use rust_hdl::prelude::*;
 
+use crate::abi::Fate;
+
 /// The width of a beat, and of a line of host memory.
 pub const BEAT: usize = 8 * heddle_abi::sizes::BEAT_BYTES;
 
@@ -31,7 +33,7 @@ pub struct Transmit {
 pub struct Bar {
     pub write: Signal<In, Bit>,
     pub read: Signal<In, Bit>,
-    pub address: Signal<In, Bits<12>>,
+    pub address: Signal<In, Bits<13>>,
     pub wdata: Signal<In, Bits<64>>,
     pub rvalid: Signal<Out, Bit>,
     pub rdata: Signal<Out, Bits<64>>,
@@ -44,6 +46,7 @@ pub struct DmaRead {
     pub ready: Signal<In, Bit>,
     pub address: Signal<Out, Bits<64>>,
     pub lines: Signal<Out, Bits<4>>,
+    pub tag: Signal<Out, Bits<1>>,
 }
 
 /// One beat for each line requested, in order; none for a request from before a function reset.
@@ -52,6 +55,8 @@ pub struct DmaData {
     pub valid: Signal<In, Bit>,
     pub line: Signal<In, Bits<BEAT>>,
     pub error: Signal<In, Bit>,
+    /// That of its request.
+    pub tag: Signal<In, Bits<1>>,
 }
 
 /// Writes of one line to host memory, which must land in order.
@@ -75,6 +80,8 @@ pub struct Interrupt {
 pub struct VerdictMonitor {
     pub valid: Signal<Out, Bit>,
     pub port: Signal<Out, Bits<1>>,
-    pub drop: Signal<Out, Bit>,
+    pub fate: Signal<Out, Fate>,
+    /// The port by which it leaves, if it does.
+    pub egress: Signal<Out, Bits<1>>,
     pub hit: Signal<Out, Bit>,
 }

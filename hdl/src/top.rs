@@ -1,31 +1,34 @@
 //! The whole core.
 
 use heddle_abi::Sizes;
-use heddle_abi::flow::TICK_SHIFT;
 use rust_hdl::prelude::*;
 
-use crate::abi::{Action, Fields, Sample, TICK_BITS};
-use crate::classify::{Arbiter, Classifier};
-use crate::counters::{Counters, PortEvents};
+use crate::abi::Fields;
+use crate::admit::Crowding;
+use crate::buffer::Buffers;
+use crate::counters::SharedEvents;
 use crate::dispatch::Dispatcher;
-use crate::frame::Arrival;
+use crate::egress::BothDequeued;
 use crate::host::HostInterface;
-use crate::lane::Lane;
-use crate::parts::Const;
 use crate::pins::{Bar, DmaData, DmaRead, DmaWrite, Interrupt, Receive, Transmit, VerdictMonitor};
-use crate::state::FlowState;
+use crate::pipeline::Pipeline;
+use crate::port::Port;
+use crate::reply::Responder;
+use crate::time::Timekeeper;
 
 /// Two ports and a host interface on one clock. All state is zero at power-up, which makes it a
 /// wire. No output depends on an input of the same clock.
 #[derive(LogicBlock, Default)]
 pub struct Core {
     pub clock: Signal<In, Clock>,
-    /// The time in nanoseconds.
+    /// The time in nanoseconds since power-up.
     pub now: Signal<In, Bits<64>>,
     /// Clears the rings, DMA and the interrupt. Forwarding and the tables go on.
     pub function_reset: Signal<In, Bit>,
     /// No clock would change an output until an input changes.
     pub idle: Signal<Out, Bit>,
+    /// Bit `p`: port `p` has a link. Only routes look at it.
+    pub link_up: Signal<In, Bits<2>>,
     pub rx: [Receive; 2],
     pub tx: [Transmit; 2],
     pub bar: Bar,
@@ -34,20 +37,20 @@ pub struct Core {
     pub dma_write: DmaWrite,
     pub interrupt: Interrupt,
     pub verdict: VerdictMonitor,
-    tick_shift: Const<6, { TICK_SHIFT as u64 }>,
-    lanes: [Lane; 2],
-    arbiter: Arbiter,
-    classifier: Classifier,
-    flows: FlowState,
+    /// Shows a bench each beat that is written to a port's relay buffer.
+    pub storing: [Signal<Out, Bit>; 2],
+    timekeeper: Timekeeper,
+    links: DFF<Bits<2>>,
+    ports: [Port; 2],
+    buffers: Buffers,
+    pipeline: Pipeline,
     dispatcher: Dispatcher,
+    responder: Responder,
     host: HostInterface,
-    counters: [Counters; 2],
-    ticks: DFF<Bits<TICK_BITS>>,
+    crowding: Signal<Local, Crowding>,
+    dequeued: Signal<Local, BothDequeued>,
+    shared: Signal<Local, SharedEvents>,
     fields: Signal<Local, Fields>,
-    sample: Signal<Local, Sample>,
-    action: Signal<Local, Action>,
-    arrival: Signal<Local, Arrival>,
-    events: Signal<Local, PortEvents>,
     /// Counts down from any activity, for longer than any pipeline or timer takes to show more.
     winding_down: DFF<Bits<6>>,
 }
@@ -55,9 +58,10 @@ pub struct Core {
 impl Core {
     pub fn new(sizes: Sizes) -> Self {
         Self {
-            lanes: std::array::from_fn(|_| Lane::new(sizes)),
-            classifier: Classifier::new(sizes),
-            flows: FlowState::new(sizes),
+            ports: std::array::from_fn(|port| Port::new(sizes, port)),
+            buffers: Buffers::new(sizes),
+            pipeline: Pipeline::new(sizes),
+            responder: Responder::new(),
             host: HostInterface::new(sizes),
             ..Default::default()
         }
@@ -67,29 +71,69 @@ impl Core {
 impl Logic for Core {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, arbiter, classifier, flows, dispatcher, host, ticks);
+        clock!(self, clock, timekeeper, links, buffers, pipeline, dispatcher, responder, host);
         dff_setup!(self, clock, winding_down);
-        self.ticks.d.next = self.now.val().get_bits::<TICK_BITS>(self.tick_shift.val().index());
+        self.timekeeper.now.next = self.now.val();
+        self.links.d.next = self.link_up.val();
+        self.dequeued.next.host = self.ports[0].dequeued.val();
+        self.dequeued.next.fabric = self.ports[1].dequeued.val();
+        self.shared.next.descriptor = self.pipeline.descriptor.val();
+        self.shared.next.verdict = self.pipeline.verdict.val();
+        self.shared.next.intake = self.pipeline.intake.val();
+        self.shared.next.placement = self.pipeline.placement.val();
+        self.shared.next.loss = self.host.loss.val();
 
         for port in 0..2 {
-            self.lanes[port].clock.next = self.clock.val();
-            Receive::link(&mut self.rx[port], &mut self.lanes[port].rx);
-            Transmit::link(&mut self.tx[1 - port], &mut self.lanes[port].tx);
-            self.arbiter.offered[port].next = self.lanes[port].offered.val();
-            self.arbiter.offers[port].next = self.lanes[port].offer.val();
-            self.lanes[port].accept.next = self.arbiter.accept[port].val();
-            self.lanes[port].forwards.next = self.dispatcher.forwards[port].val();
-            self.lanes[port].departure.next = self.dispatcher.departure.val();
-            self.lanes[port].dropped.next = self.dispatcher.dropped[port].val();
+            self.ports[port].clock.next = self.clock.val();
+            self.ports[port].elapsed.next = self.timekeeper.current.val().elapsed;
+            self.ports[port].bus.next = self.pipeline.bus.val();
+            self.pipeline.port_settings[port].next = self.ports[port].settings.val();
+
+            // In.
+            Receive::link(&mut self.rx[port], &mut self.ports[port].rx);
+            self.buffers.beats[port].next = self.ports[port].beat.val();
+            self.storing[port].next = self.buffers.writing[port].val();
+            self.ports[port].stored.next = self.buffers.stored[port].val();
+            self.pipeline.offered[port].next = self.ports[port].offered.val();
+            self.pipeline.offers[port].next = self.ports[port].offer.val();
+            self.ports[port].accept.next = self.pipeline.accept[port].val();
+            self.crowding.next.full = self.ports[port].full.val();
+            self.crowding.next.mirror_full = self.host.mirror_full.val().get_bit(port);
+            self.pipeline.crowding[port].next = self.crowding.val();
+            self.buffers.new_notes[port].next = self.pipeline.notes[port].val();
+            self.buffers.dropped[port].next = self.dispatcher.dropped[port].val();
+
+            // Out.
+            self.ports[port].question.next = self.pipeline.question.val();
+            self.pipeline.views[port].next = self.ports[port].view.val();
+            self.ports[port].placement.next = self.dispatcher.queued[port].val();
+            self.ports[port].both_dequeued.next = self.dequeued.val();
+            self.buffers.readings[port].next = self.ports[port].reading.val();
+            self.ports[port].granted.next = self.buffers.granted[port].val();
+            self.ports[port].facts.next = self.buffers.facts[port].val();
+            self.ports[port].data.next = self.buffers.data[port].val();
+            self.ports[port].reply.next = self.responder.offers[port].val();
+            self.responder.taken[port].next = self.ports[port].reply_taken.val();
+            Transmit::link(&mut self.tx[port], &mut self.ports[port].tx);
+
+            // The host's.
+            self.host.handovers[port].next = self.ports[port].mirrored.val();
+            self.ports[port].injected.next = self.host.injected[port].val();
+            self.ports[port].injected_priority.next = self.host.injected_priority.val();
+            self.ports[port].shared.next = self.shared.val();
+            self.ports[port].replies.next = self.responder.events[port].val();
+            self.ports[port].host_frames.next = self.host.frame_events[port].val();
+            self.ports[port].counter_place.next = self.host.counter_place.val();
+            self.host.counter_values[port].next = self.ports[port].counter_value.val();
+            self.host.cells_in_use[port].next = self.buffers.cells_in_use[port].val();
         }
-        self.classifier.descriptor.next = self.arbiter.descriptor.val();
-        self.dispatcher.descriptor.next = self.classifier.judged.val();
-        self.dispatcher.verdict.next = self.classifier.verdict.val();
-        self.flows.valid.next =
-            self.classifier.judged.val().valid && self.classifier.verdict.val().hit;
-        self.flows.flow.next = self.classifier.verdict.val().flow;
-        self.flows.sample.next = self.classifier.judged.val().sample;
-        self.flows.ticks.next = self.ticks.q.val();
+        self.pipeline.current.next = self.timekeeper.current.val();
+        self.pipeline.link_up.next = self.links.q.val();
+        self.dispatcher.placement.next = self.pipeline.placement.val();
+        self.responder.settings.next = self.pipeline.card_settings.val();
+        self.responder.descriptor.next = self.pipeline.descriptor.val();
+        self.responder.verdict.next = self.pipeline.verdict.val();
+        self.responder.notifies.next = self.pipeline.notifies.val();
 
         Bar::link(&mut self.bar, &mut self.host.bar);
         DmaRead::link(&mut self.dma_read, &mut self.host.dma_read);
@@ -98,53 +142,28 @@ impl Logic for Core {
         Interrupt::link(&mut self.interrupt, &mut self.host.interrupt);
         self.host.function_reset.next = self.function_reset.val();
         self.host.now.next = self.now.val();
-        self.host.ticks.next = self.ticks.q.val();
-        self.host.descriptor.next = self.classifier.judged.val();
-        self.host.verdict.next = self.classifier.verdict.val();
-        self.classifier.slot_access.next = self.host.tables.slot_access.val();
-        self.classifier.slot_written.next = self.host.tables.slot_written.val();
-        self.host.tables.slot_read.next = self.classifier.slot_read.val();
-        self.classifier.rule_request.next = self.host.tables.rule_request.val();
-        self.host.tables.rule_reply.next = self.classifier.rule_reply.val();
-        self.flows.access.next = self.host.tables.record_access.val();
-        self.flows.written.next = self.host.tables.record_written.val();
-        self.flows.epoch.next = self.host.tables.epoch.val();
-        self.host.tables.record_granted.next = self.flows.granted.val();
-        self.host.tables.record_read.next = self.flows.read.val();
+        self.host.ticks.next = self.timekeeper.current.val().ticks;
+        self.host.links.next = self.links.q.val().into();
+        self.pipeline.request.next = self.host.tables.request.val();
+        self.host.tables.record_granted.next = self.pipeline.record_granted.val();
+        self.host.tables.reply.next = self.pipeline.reply.val();
+        self.host.descriptor.next = self.pipeline.descriptor.val();
+        self.host.verdict.next = self.pipeline.verdict.val();
+        self.host.intake.next = self.pipeline.intake.val();
+        self.host.handovers[2].next = self.dispatcher.punted.val();
+        self.buffers.readings[2].next = self.host.reading.val();
+        self.host.granted.next = self.buffers.granted[2].val();
+        self.host.facts.next = self.buffers.facts[2].val();
+        self.host.data.next = self.buffers.data[2].val();
+        self.host.injected_taken.next =
+            self.ports[0].injected_taken.val() || self.ports[1].injected_taken.val();
 
-        self.fields.next = self.classifier.judged.val().fields;
-        self.sample.next = self.classifier.judged.val().sample;
-        self.action.next = self.classifier.verdict.val().action;
-        self.verdict.valid.next = self.classifier.judged.val().valid;
+        self.fields.next = self.pipeline.descriptor.val().fields;
+        self.verdict.valid.next = self.pipeline.descriptor.val().valid;
         self.verdict.port.next = self.fields.val().port;
-        self.verdict.drop.next = self.classifier.verdict.val().drop;
-        self.verdict.hit.next = self.classifier.verdict.val().hit;
-
-        self.events.next.class = self.classifier.judged.val().class;
-        self.events.next.discarded = self.classifier.verdict.val().discard;
-        self.events.next.dropped_by_action = self.action.val().drop;
-        self.events.next.roce = self.fields.val().has_bth;
-        self.events.next.icrc_error = self.sample.val().icrc_error;
-        self.events.next.hit = self.classifier.verdict.val().hit;
-        for port in 0..2 {
-            self.arrival.next = self.lanes[port].arrival.val();
-            self.events.next.received = self.arrival.val().valid;
-            self.events.next.received_length = self.arrival.val().length;
-            self.events.next.overrun = self.arrival.val().overrun;
-            self.events.next.sent = self.lanes[1 - port].frame_sent.val();
-            self.events.next.sent_bytes = self.lanes[1 - port].bytes_sent.val();
-            self.events.next.judged =
-                self.classifier.judged.val().valid && self.fields.val().port.index() == port;
-            self.events.next.lost_report =
-                self.host.loss.val().miss && self.host.loss.val().port.index() == port;
-            self.events.next.lost_connect =
-                self.host.loss.val().connect && self.host.loss.val().port.index() == port;
-            self.counters[port].clock.next = self.clock.val();
-            self.counters[port].events.next = self.events.val();
-            self.counters[port].place.next = self.host.counter_place.val();
-            self.host.counter_values[port].next = self.counters[port].value.val();
-            self.host.cells_in_use[port].next = self.lanes[port].cells_in_use.val();
-        }
+        self.verdict.fate.next = self.pipeline.verdict.val().fate;
+        self.verdict.egress.next = self.pipeline.verdict.val().egress;
+        self.verdict.hit.next = self.pipeline.verdict.val().hit;
 
         if self.winding_down.q.val().any() {
             self.winding_down.d.next = self.winding_down.q.val() - 1;
@@ -154,8 +173,12 @@ impl Logic for Core {
             || self.bar.read.val()
             || self.bar.write.val()
             || self.function_reset.val()
-            || self.lanes[0].busy.val()
-            || self.lanes[1].busy.val()
+            || self.link_up.val() != self.links.q.val()
+            || self.ports[0].busy.val()
+            || self.ports[1].busy.val()
+            || self.buffers.cells_in_use[0].val().any()
+            || self.buffers.cells_in_use[1].val().any()
+            || self.responder.busy.val()
             || self.host.busy.val()
         {
             self.winding_down.d.next = 63.into();

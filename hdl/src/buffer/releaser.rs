@@ -2,7 +2,7 @@ use rust_hdl::prelude::*;
 
 use super::{NewLink, RELEASES, Release};
 use crate::frame::{CELL, Chain};
-use crate::parts::{Fifo, Ram, Style};
+use crate::parts::{Merge, Ram, Style};
 
 /// Walks released frames and frees their cells: a frame's last cell in one clock and each other
 /// in three, which is faster than they fill.
@@ -18,7 +18,7 @@ pub struct Releaser {
     pub freed: Signal<Out, Bits<CELL>>,
     request: Signal<Local, Release>,
     chain: Signal<Local, Chain>,
-    queues: [Fifo<Chain>; RELEASES],
+    released: Merge<Chain, RELEASES>,
     links: Ram<Bits<CELL>, CELL>,
     /// What is left of the frame.
     rest: DFF<Chain>,
@@ -26,7 +26,6 @@ pub struct Releaser {
     /// Clocks since the link of `rest` was asked for.
     waited: DFF<Bits<2>>,
     finishing: Signal<Local, Bit>,
-    wants_frame: Signal<Local, Bit>,
     freeing: DFF<Bit>,
     passed: DFF<Bits<CELL>>,
 }
@@ -34,7 +33,7 @@ pub struct Releaser {
 impl Releaser {
     pub fn new(cell_bits: usize) -> Self {
         Self {
-            queues: std::array::from_fn(|_| Fifo::new(Style::Block, cell_bits)),
+            released: Merge::new(cell_bits),
             links: Ram::new(Style::Block, cell_bits),
             ..Default::default()
         }
@@ -44,7 +43,7 @@ impl Releaser {
 impl Logic for Releaser {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, links, waited, freeing, passed);
+        clock!(self, clock, released, links, waited, freeing, passed);
         dff_setup!(self, clock, rest, walking);
         self.links.write.next = self.new_link.val().valid;
         self.links.write_address.next = self.new_link.val().from;
@@ -63,24 +62,18 @@ impl Logic for Releaser {
             self.waited.d.next = self.waited.q.val() + 1;
         }
 
-        self.wants_frame.next = self.finishing.val() || !self.walking.q.val();
-        if self.wants_frame.val() {
-            self.walking.d.next = false;
-        }
         for i in 0..RELEASES {
             self.request.next = self.releases[i].val();
             self.chain.next = self.request.val().chain;
-            self.queues[i].clock.next = self.clock.val();
-            self.queues[i].clear.next = false;
-            self.queues[i].push.next = self.request.val().valid && self.chain.val().cells.any();
-            self.queues[i].item.next = self.chain.val();
-            self.queues[i].pop.next = false;
-            if self.wants_frame.val() && self.queues[i].valid.val() {
-                self.wants_frame.next = false;
-                self.queues[i].pop.next = true;
-                self.rest.d.next = self.queues[i].head.val();
-                self.walking.d.next = true;
-            }
+            self.released.pushes[i].next = self.request.val().valid && self.chain.val().cells.any();
+            self.released.items[i].next = self.chain.val();
+        }
+        self.released.clear.next = false;
+        self.released.pop.next = false;
+        if self.finishing.val() || !self.walking.q.val() {
+            self.released.pop.next = self.released.valid.val();
+            self.walking.d.next = self.released.valid.val();
+            self.rest.d.next = self.released.head.val();
         }
         self.frees.next = self.freeing.q.val();
         self.freed.next = self.passed.q.val();

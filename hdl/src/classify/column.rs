@@ -17,6 +17,7 @@ bundle! {
         hit: bool,
         flow: Bits<FLOW_BITS>,
         action: Action,
+        src_qp: Bits<24>,
     }
 }
 
@@ -67,6 +68,7 @@ impl Logic for Column {
         self.candidate.d.next.hit = self.inward.q.val().valid;
         self.candidate.d.next.flow = self.inward.q.val().flow;
         self.candidate.d.next.action = self.inward.q.val().action;
+        self.candidate.d.next.src_qp = self.inward.q.val().src_qp;
 
         self.entry.next = 0.into();
         if self.candidate.q.val().hit && self.agrees.q.val().all() {

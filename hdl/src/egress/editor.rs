@@ -1,10 +1,10 @@
 use heddle_abi::headers;
 use rust_hdl::prelude::*;
 
-use super::reader::Fetch;
 use crate::abi::{Ethernet, Ipv4, Ipv6, Udp};
+use crate::buffer::Fetch;
 use crate::bundle::bundle;
-use crate::frame::{Departure, Patch, Shape};
+use crate::frame::{Note, Outgoing, Patch, Shape};
 use crate::packet_end::PacketEnd;
 use crate::parts::{Delay, Repeat, ReverseBytes};
 use crate::pins::BEAT;
@@ -37,12 +37,11 @@ bundle! {
 }
 
 bundle! {
-    /// A beat on its way to the MAC.
-    struct Outgoing {
-        data: Bits<BEAT>,
-        last: bool,
-        /// The offset of its last byte.
-        last_byte: Bits<6>,
+    /// What no tag moves.
+    header FirstBeat {
+        dst_mac: Bits<48>,
+        src_mac: Bits<48>,
+        rest: Bits<{ BEAT - 2 * 48 }>,
     }
 }
 
@@ -52,14 +51,14 @@ bundle! {
 pub struct Editor {
     pub clock: Signal<In, Clock>,
     pub fetch: Signal<In, Fetch>,
+    pub note: Signal<In, Note>,
     pub data: Signal<In, Bits<BEAT>>,
     pub valid: Signal<Out, Bit>,
     pub beat: Signal<Out, Outgoing>,
-    asked: Signal<Local, Departure>,
     asked_shape: Signal<Local, Shape>,
     packet: PacketEnd,
     fetching: DFF<Fetch>,
-    frame: Signal<Local, Departure>,
+    noted: DFF<Note>,
     patch: Signal<Local, Patch>,
     shape: Signal<Local, Shape>,
     udp: Signal<Local, Udp>,
@@ -69,6 +68,8 @@ pub struct Editor {
     ipv6_head: Signal<Local, Ipv6Head>,
     tag_bits: Signal<Local, Bits<7>>,
     head: Signal<Local, Bits<HEAD>>,
+    macs: Signal<Local, FirstBeat>,
+    addresses: Signal<Local, Bits<BEAT>>,
     header_flips: DFF<Bits<BEAT>>,
     icrc_flips: DFF<Bits<32>>,
     last: DFF<Bit>,
@@ -83,29 +84,32 @@ impl Logic for Editor {
     #[hdl_gen]
     fn update(&mut self) {
         clock!(self, clock, packet, fetching, header_flips, icrc_flips, last, last_byte);
-        clock!(self, clock, edited, late_valid);
-        self.asked.next = self.fetch.val().frame;
-        self.asked_shape.next = self.asked.val().shape;
+        clock!(self, clock, noted, edited, late_valid);
+        self.asked_shape.next = self.note.val().shape;
         self.packet.valid.next = self.fetch.val().valid;
         self.packet.first.next = self.fetch.val().first;
         self.packet.end_offset.next = self.asked_shape.val().end;
         self.fetching.d.next = self.fetch.val();
+        self.noted.d.next = self.note.val();
         self.late_valid.d.next = self.fetch.val().valid;
 
-        self.frame.next = self.fetching.q.val().frame;
-        self.patch.next = self.frame.val().patch;
-        self.shape.next = self.frame.val().shape;
+        self.patch.next = self.noted.q.val().patch;
+        self.shape.next = self.noted.q.val().shape;
         self.udp.next = 0.into();
         self.udp.next.src_port = self.patch.val().src_port;
         self.udp.next.checksum = self.patch.val().udp_checksum;
         self.ipv4.next = 0.into();
         self.ipv4.next.dscp = self.patch.val().dscp;
+        self.ipv4.next.ecn = self.patch.val().ecn;
+        self.ipv4.next.ttl = self.patch.val().ttl;
         self.ipv4.next.checksum = self.patch.val().ip_checksum;
         self.ipv4_head.next = 0.into();
         self.ipv4_head.next.ip = self.ipv4.val();
         self.ipv4_head.next.udp = self.udp.val();
         self.ipv6.next = 0.into();
         self.ipv6.next.dscp = self.patch.val().dscp;
+        self.ipv6.next.ecn = self.patch.val().ecn;
+        self.ipv6.next.hop_limit = self.patch.val().ttl;
         self.ipv6_head.next = 0.into();
         self.ipv6_head.next.ip = self.ipv6.val();
         self.ipv6_head.next.udp = self.udp.val();
@@ -115,18 +119,19 @@ impl Logic for Editor {
         }
         self.tag_bits.next = bit_cast::<7, 2>(self.shape.val().tags) << 5;
         self.head.next = self.head.val() >> self.tag_bits.val();
+        self.macs.next = 0.into();
+        self.macs.next.dst_mac = self.patch.val().dst_mac;
+        self.macs.next.src_mac = self.patch.val().src_mac;
+        self.addresses.next = self.macs.val().into();
         self.header_flips.d.next = 0.into();
         if self.fetching.q.val().first {
-            self.header_flips.d.next = self.head.val().get_bits::<BEAT>(512);
+            self.header_flips.d.next = self.head.val().get_bits::<BEAT>(512) | self.addresses.val();
         } else if self.fetching.q.val().second {
             self.header_flips.d.next = self.head.val().get_bits::<BEAT>(0);
         }
         self.icrc_flips.d.next = self.patch.val().icrc;
         self.last.d.next = self.fetching.q.val().last;
-        self.last_byte.d.next = 63.into();
-        if self.fetching.q.val().last {
-            self.last_byte.d.next = bit_cast::<6, 14>(self.frame.val().last_byte);
-        }
+        self.last_byte.d.next = self.fetching.q.val().last_byte;
 
         self.in_beat_order.of.next = self.header_flips.q.val();
         self.in_every_word.of.next = self.icrc_flips.q.val();

@@ -1,82 +1,136 @@
-//! From a port's queue to its MAC.
+//! From a port's queues to its MAC.
 
+mod credit;
 mod editor;
-mod reader;
+mod picker;
+mod queue;
+mod scheduler;
+mod sender;
 
 use heddle_abi::Sizes;
+use heddle_abi::settings::PRIORITIES;
 use rust_hdl::prelude::*;
 
-use crate::buffer::{Location, Release};
-use crate::frame::{CELL, Departure};
-use crate::parts::{Fifo, ShortFifo, Style};
-use crate::pins::{BEAT, Transmit};
+use crate::abi::Marking;
+use crate::admit::Placement;
+use crate::buffer::{CellFacts, Reader, Reading};
+use crate::bundle::bundle;
+use crate::frame::{Handover, Node, Offer, Outgoing};
+use crate::parts::ShortFifo;
+use crate::pins::BEAT;
+use crate::priority::PRIORITY;
+pub use sender::Sender;
 
-/// Queues frames, reads them from a relay buffer, edits and sends them. When idle, the first beat
-/// leaves nine clocks after the `push`.
+/// One for each priority, then the express queue.
+pub const QUEUES: usize = PRIORITIES + 1;
+/// The width of a queue's number.
+pub const QUEUE: usize = clog2(QUEUES);
+/// The width of a queue's depth in beats, which can be all of both buffers.
+pub const DEPTH: usize = 17;
+
+bundle! {
+    /// The queues that two frames are about to join.
+    struct QueueQuestion {
+        for_settings: Bits<PRIORITY>,
+        for_depth: Bits<PRIORITY>,
+    }
+}
+
+bundle! {
+    /// The answer to a [`QueueQuestion`].
+    struct QueueView {
+        marking: Marking,
+        depth: Bits<DEPTH>,
+        lossless: bool,
+    }
+}
+
+bundle! {
+    /// A frame has left its queue.
+    struct Dequeued {
+        node: Node,
+        valid: bool,
+        cells: Bits<6>,
+        /// That of its queue.
+        priority: Bits<PRIORITY>,
+    }
+}
+
+bundle! {
+    /// What has left each port's queues.
+    struct BothDequeued {
+        host: Dequeued,
+        fabric: Dequeued,
+    }
+}
+
+/// Queues frames, reads them from either relay buffer, and edits them. When idle, it offers a frame's
+/// first beat 12 clocks after its placement.
 ///
-/// The queue can hold every frame of the buffer. While the MAC stalls, the reader stops with
-/// enough beats in hand to cover its own latency, so a frame never has a gap.
+/// While its offer is not taken, the reader stops with enough beats in hand to cover its own latency,
+/// so a frame never has a gap.
 #[derive(LogicBlock, Default)]
 pub struct Egress {
     pub clock: Signal<In, Clock>,
-    pub push: Signal<In, Bit>,
-    pub frame: Signal<In, Departure>,
-    pub location: Signal<Out, Location>,
+    pub placement: Signal<In, Placement>,
+    pub weights: [Signal<In, Bits<7>>; PRIORITIES],
+    pub paused: Signal<In, Bits<PRIORITIES>>,
+    pub waiting: Signal<Out, Bits<PRIORITIES>>,
+    pub depths: [Signal<Out, Bits<DEPTH>>; PRIORITIES],
+    pub dequeued: Signal<Out, Dequeued>,
+    pub reading: Signal<Out, Reading>,
+    pub granted: Signal<In, Bit>,
+    pub facts: Signal<In, CellFacts>,
     pub data: Signal<In, Bits<BEAT>>,
-    pub successor: Signal<In, Bits<CELL>>,
-    pub sent: Signal<Out, Release>,
-    pub tx: Transmit,
-    /// The bytes of the beat that the MAC takes, or zero.
-    pub bytes_sent: Signal<Out, Bits<7>>,
-    pub frame_sent: Signal<Out, Bit>,
-    pub busy: Signal<Out, Bit>,
-    queue: Fifo<Departure>,
-    reader: reader::Reader,
+    /// A frame that has been read, and is now the host's.
+    pub mirrored: Signal<Out, Handover>,
+    pub offer: Signal<Out, Offer>,
+    pub taken: Signal<In, Bit>,
+    scheduler: scheduler::Scheduler,
+    reader: Reader,
     editor: editor::Editor,
-    ready: ShortFifo<editor::Outgoing, 4>,
-    taken: Signal<Local, Bit>,
+    ready: ShortFifo<Outgoing, 5>,
+    has_room: DFF<Bit>,
 }
 
 impl Egress {
     pub fn new(sizes: Sizes) -> Self {
-        Self { queue: Fifo::new(Style::Ultra, sizes.cell_bits.into()), ..Default::default() }
+        Self { scheduler: scheduler::Scheduler::new(sizes), ..Default::default() }
     }
 }
 
 impl Logic for Egress {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, queue, reader, editor, ready);
-        self.queue.clear.next = false;
-        self.queue.push.next = self.push.val();
-        self.queue.item.next = self.frame.val();
-        self.queue.pop.next = self.reader.accept.val();
+        clock!(self, clock, scheduler, reader, editor, ready, has_room);
+        self.scheduler.placement.next = self.placement.val();
+        self.scheduler.paused.next = self.paused.val();
+        self.waiting.next = self.scheduler.waiting.val();
+        self.dequeued.next = self.scheduler.dequeued.val();
+        for i in 0..PRIORITIES {
+            self.scheduler.weights[i].next = self.weights[i].val();
+            self.depths[i].next = self.scheduler.depths[i].val();
+        }
+        self.scheduler.accept.next = self.reader.accept.val();
+        self.scheduler.advancing.next = self.reader.advancing.val();
 
-        self.reader.offered.next = self.queue.valid.val();
-        self.reader.offer.next = self.queue.head.val();
-        self.reader.room.next = !self.ready.level.val().get_bit(3);
-        self.reader.successor.next = self.successor.val();
-        self.location.next = self.reader.location.val();
-        self.sent.next = self.reader.sent.val();
+        self.reader.offered.next = self.scheduler.offered.val();
+        self.reader.offer.next = self.scheduler.offer.val();
+        self.has_room.d.next = !self.ready.level.val().get_bit(4);
+        self.reader.room.next = self.has_room.q.val();
+        self.reading.next = self.reader.reading.val();
+        self.reader.granted.next = self.granted.val();
+        self.reader.facts.next = self.facts.val();
+        self.mirrored.next = self.reader.mirrored.val();
 
         self.editor.fetch.next = self.reader.fetch.val();
+        self.editor.note.next = self.reader.note.val();
         self.editor.data.next = self.data.val();
-
-        self.taken.next = self.ready.valid.val() && self.tx.tready.val();
         self.ready.clear.next = false;
         self.ready.push.next = self.editor.valid.val();
         self.ready.item.next = self.editor.beat.val();
         self.ready.pop.next = self.taken.val();
-        self.tx.tvalid.next = self.ready.valid.val();
-        self.tx.tdata.next = self.ready.head.val().data;
-        self.tx.tkeep.next = !(!bits::<64>(1) << self.ready.head.val().last_byte);
-        self.tx.tlast.next = self.ready.head.val().last;
-
-        self.bytes_sent.next = 0.into();
-        if self.taken.val() {
-            self.bytes_sent.next = bit_cast::<7, 6>(self.ready.head.val().last_byte) + 1;
-        }
-        self.frame_sent.next = self.taken.val() && self.ready.head.val().last;
-        self.busy.next = self.ready.valid.val();
+        self.offer.next.valid = self.ready.valid.val();
+        self.offer.next.beat = self.ready.head.val();
     }
 }

@@ -1,8 +1,8 @@
 use rust_hdl::prelude::*;
 
 use super::decoder::Target;
-use super::line::{Message, PAYLOAD};
-use crate::abi::{EPOCH_BITS, Envelope, FLOW_BITS, Operation, Record, RulePart, Slot};
+use super::line::Message;
+use crate::abi::{EPOCH_BITS, Envelope, FLOW_BITS, Operation, PAYLOAD, Record, Slot};
 use crate::access::{self, Access};
 use crate::parts::{Delay, ShortFifo};
 
@@ -19,7 +19,7 @@ pub struct Answers {
     pub asked: Signal<In, Access>,
     pub slot: Signal<In, Slot>,
     pub record: Signal<In, Record>,
-    pub rule: Signal<In, RulePart>,
+    pub entry: Signal<In, Bits<PAYLOAD>>,
     /// Enough for one more read, beside those on their way.
     pub have_room: Signal<Out, Bit>,
     pub pending: Signal<Out, Bit>,
@@ -67,8 +67,7 @@ impl Logic for Answers {
                     || self.record.val().epoch == self.previous_epoch.q.val();
             }
             _ => {
-                self.answer.d.next.payload =
-                    bit_cast::<PAYLOAD, { RulePart::BITS }>(self.rule.val().into());
+                self.answer.d.next.payload = self.entry.val();
                 self.wanted.next = true;
             }
         }

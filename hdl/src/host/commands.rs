@@ -6,23 +6,39 @@ use super::decoder::Target;
 use super::executor::Executor;
 use super::fetcher::Fetched;
 use super::line::Message;
-use crate::abi::{EPOCH_BITS, Fault, Operation, Record, RulePart, Slot, Tables};
+use crate::abi::{EPOCH_BITS, Edition, Fault, Operation, Record, Slot, Tables};
 use crate::access::Access;
-use crate::classify::{RULE, RuleReply, RuleRequest, RuleSet};
+use crate::bundle::bundle;
+use crate::policy::{PolicyReply, PolicyRequest};
+
+bundle! {
+    /// What the host asks of the tables.
+    struct TableRequest {
+        policy: PolicyRequest,
+        slot_access: Access,
+        slot: Slot,
+        record_access: Access,
+        record: Record,
+        epoch: Bits<EPOCH_BITS>,
+    }
+}
+
+bundle! {
+    /// What they answer.
+    struct TableReply {
+        policy: PolicyReply,
+        slot: Slot,
+        record: Record,
+    }
+}
 
 /// The host's reach into the tables.
 #[derive(LogicInterface, Default)]
 pub struct TablePorts {
-    pub slot_access: Signal<Out, Access>,
-    pub slot_written: Signal<Out, Slot>,
-    pub slot_read: Signal<In, Slot>,
-    pub record_access: Signal<Out, Access>,
+    pub request: Signal<Out, TableRequest>,
+    /// In the same clock: the access to a record takes place.
     pub record_granted: Signal<In, Bit>,
-    pub record_written: Signal<Out, Record>,
-    pub record_read: Signal<In, Record>,
-    pub epoch: Signal<Out, Bits<EPOCH_BITS>>,
-    pub rule_request: Signal<Out, RuleRequest>,
-    pub rule_reply: Signal<In, RuleReply>,
+    pub reply: Signal<In, TableReply>,
 }
 
 /// Takes commands, works on the tables, and gives events.
@@ -45,8 +61,9 @@ pub struct Commands {
     executor: Executor,
     answers: Answers,
     granted: Signal<Local, Bit>,
-    staged: Signal<Local, RuleSet>,
-    in_force: Signal<Local, RuleSet>,
+    policy_request: Signal<Local, PolicyRequest>,
+    policy_reply: Signal<Local, PolicyReply>,
+    in_force: Signal<Local, Edition>,
     slots_written: DFF<Bit>,
 }
 
@@ -66,35 +83,33 @@ impl Logic for Commands {
         self.accept.next = self.executor.accept.val();
         self.done.next = self.executor.done.val();
         self.fault.next = self.executor.fault.val();
-        self.tables.epoch.next = self.executor.epoch.val();
+        self.tables.request.next.epoch = self.executor.epoch.val();
 
-        self.tables.slot_access.next = 0.into();
-        self.tables.record_access.next = 0.into();
-        self.tables.rule_request.next.access = 0.into();
+        self.tables.request.next.slot_access = 0.into();
+        self.tables.request.next.record_access = 0.into();
+        self.policy_request.next.access = 0.into();
         match self.executor.target.val() {
-            Target::Slots => self.tables.slot_access.next = self.executor.access.val(),
-            Target::Records => self.tables.record_access.next = self.executor.access.val(),
-            _ => self.tables.rule_request.next.access = self.executor.access.val(),
+            Target::Slots => self.tables.request.next.slot_access = self.executor.access.val(),
+            Target::Records => self.tables.request.next.record_access = self.executor.access.val(),
+            _ => self.policy_request.next.access = self.executor.access.val(),
         }
         self.granted.next =
             self.executor.target.val() != Target::Records || self.tables.record_granted.val();
         self.executor.granted.next = self.granted.val();
-        self.tables.slot_written.next =
+        self.tables.request.next.slot =
             self.executor.payload.val().get_bits::<{ Slot::BITS }>(0).into();
-        self.tables.record_written.next =
+        self.tables.request.next.record =
             self.executor.payload.val().get_bits::<{ Record::BITS }>(0).into();
 
-        self.staged.next.digest = self.executor.payload.val().get_bits::<64>(0);
-        self.staged.next.count = bit_cast::<{ RULE + 1 }, 24>(self.executor.envelope.val().count);
-        self.tables.rule_request.next.masks = self.executor.envelope.val().operation
-            == Operation::WriteRuleMask
-            || self.executor.envelope.val().operation == Operation::ReadRuleMasks;
-        self.tables.rule_request.next.written =
-            self.executor.payload.val().get_bits::<{ RulePart::BITS }>(0).into();
-        self.tables.rule_request.next.commit = self.executor.commit.val();
-        self.tables.rule_request.next.staged = self.staged.val();
-        self.tables.rule_request.next.abort = !self.running.val();
-        self.executor.committing.next = self.tables.rule_reply.val().busy;
+        self.policy_request.next.masks = self.executor.envelope.val().operation
+            == Operation::WritePolicyMask
+            || self.executor.envelope.val().operation == Operation::ReadPolicyMasks;
+        self.policy_request.next.payload = self.executor.payload.val();
+        self.policy_request.next.commit = self.executor.commit.val();
+        self.policy_request.next.abort = !self.running.val();
+        self.tables.request.next.policy = self.policy_request.val();
+        self.policy_reply.next = self.tables.reply.val().policy;
+        self.executor.committing.next = self.policy_reply.val().busy;
 
         self.answers.running.next = self.running.val();
         self.answers.operation.next = self.executor.envelope.val().operation;
@@ -102,9 +117,9 @@ impl Logic for Commands {
         self.answers.epoch.next = self.executor.epoch.val();
         self.answers.asked.next = self.executor.access.val();
         self.answers.asked.next.read = self.executor.access.val().read && self.granted.val();
-        self.answers.slot.next = self.tables.slot_read.val();
-        self.answers.record.next = self.tables.record_read.val();
-        self.answers.rule.next = self.tables.rule_reply.val().read;
+        self.answers.slot.next = self.tables.reply.val().slot;
+        self.answers.record.next = self.tables.reply.val().record;
+        self.answers.entry.next = self.policy_reply.val().read;
         self.answers.pop.next = self.event_taken.val();
         self.executor.answers_have_room.next = self.answers.have_room.val();
         self.executor.answers_pending.next = self.answers.pending.val();
@@ -113,12 +128,13 @@ impl Logic for Commands {
 
         self.slots_written.d.next = self.slots_written.q.val()
             || (self.executor.target.val() == Target::Slots && self.executor.access.val().write);
-        self.in_force.next = self.tables.rule_reply.val().in_force;
-        self.contents.next.rules = self.in_force.val().count;
+        self.in_force.next = self.policy_reply.val().in_force;
+        self.contents.next.counts = self.in_force.val().counts;
+        self.contents.next.committed = self.policy_reply.val().committed;
         self.contents.next.slots_written = self.slots_written.q.val();
         self.digest.next = self.in_force.val().digest;
         self.busy.next = self.executor.accept.val()
             || self.executor.access.val().read
-            || self.tables.rule_reply.val().busy;
+            || self.policy_reply.val().busy;
     }
 }

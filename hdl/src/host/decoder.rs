@@ -1,5 +1,5 @@
 use heddle_abi::Sizes;
-use heddle_abi::sizes::RULES;
+use heddle_abi::policy::POLICY_ENTRIES;
 use rust_hdl::prelude::*;
 
 use crate::abi::{Envelope, Operation};
@@ -11,7 +11,7 @@ bundle! {
     enum Target {
         Slots,
         Records,
-        Rules,
+        Policy,
     }
 }
 
@@ -33,7 +33,7 @@ pub struct Decoder {
     pub target: Signal<Out, Target>,
     pub work: Signal<Out, Work>,
     slots: Parameter<25>,
-    rules: Const<25, { RULES as u64 }>,
+    entries: Const<25, { POLICY_ENTRIES as u64 }>,
     reach: DFF<Bits<25>>,
     named: DFF<Target>,
     asked: DFF<Work>,
@@ -58,25 +58,25 @@ impl Logic for Decoder {
             Operation::WriteRecord => self.named.d.next = Target::Records,
             Operation::ReadRecords => self.named.d.next = Target::Records,
             Operation::SweepRecords => self.named.d.next = Target::Records,
-            _ => self.named.d.next = Target::Rules,
+            _ => self.named.d.next = Target::Policy,
         }
         match self.envelope.val().operation {
             Operation::WriteSlot => self.asked.d.next = Work::Write,
             Operation::WriteRecord => self.asked.d.next = Work::Write,
-            Operation::WriteRuleValue => self.asked.d.next = Work::Write,
-            Operation::WriteRuleMask => self.asked.d.next = Work::Write,
+            Operation::WritePolicyValue => self.asked.d.next = Work::Write,
+            Operation::WritePolicyMask => self.asked.d.next = Work::Write,
             Operation::ReadSlots => self.asked.d.next = Work::Read,
             Operation::ReadRecords => self.asked.d.next = Work::Read,
             Operation::SweepRecords => self.asked.d.next = Work::Read,
-            Operation::ReadRuleValues => self.asked.d.next = Work::Read,
-            Operation::ReadRuleMasks => self.asked.d.next = Work::Read,
-            Operation::CommitRules => self.asked.d.next = Work::Commit,
+            Operation::ReadPolicyValues => self.asked.d.next = Work::Read,
+            Operation::ReadPolicyMasks => self.asked.d.next = Work::Read,
+            Operation::CommitPolicy => self.asked.d.next = Work::Commit,
             _ => self.asked.d.next = Work::Refuse,
         }
 
         self.allowed.d.next = self.asked.q.val();
         if self.reach.q.val() > self.slots.val()
-            || (self.named.q.val() == Target::Rules && self.reach.q.val() > self.rules.val())
+            || (self.named.q.val() == Target::Policy && self.reach.q.val() > self.entries.val())
             || (self.asked.q.val() == Work::Write && self.envelope.val().count != 1)
         {
             self.allowed.d.next = Work::Refuse;

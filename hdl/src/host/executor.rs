@@ -3,8 +3,8 @@ use rust_hdl::prelude::*;
 
 use super::decoder::{Decoder, Target, Work};
 use super::fetcher::Fetched;
-use super::line::{Message, PAYLOAD};
-use crate::abi::{EPOCH_BITS, Envelope, FLOW_BITS, Fault, Operation};
+use super::line::Message;
+use crate::abi::{EPOCH_BITS, Envelope, FLOW_BITS, Fault, Operation, PAYLOAD};
 use crate::access::{self, Access};
 use crate::bundle::bundle;
 use crate::parts::Const;
@@ -54,6 +54,7 @@ pub struct Executor {
     decoder: Decoder,
     phase: DFF<Phase>,
     command: DFF<Message>,
+    asked: Signal<Local, Envelope>,
     unreadable: DFF<Bit>,
     index: DFF<Bits<FLOW_BITS>>,
     items_left: DFF<Bits<{ FLOW_BITS + 1 }>>,
@@ -78,7 +79,8 @@ impl Logic for Executor {
         dff_setup!(self, clock, commands_done, stopped_by);
         self.envelope.next = self.command.q.val().envelope;
         self.payload.next = self.command.q.val().payload;
-        self.decoder.envelope.next = self.envelope.val();
+        self.decoder.envelope.next = self.command.q.val().envelope;
+        self.asked.next = self.command.q.val().envelope;
         self.target.next = self.decoder.target.val();
         self.access.next.index = self.index.q.val();
         self.access.next.write = self.phase.q.val() == Phase::Write;
@@ -106,16 +108,15 @@ impl Logic for Executor {
                 }
             }
             Phase::Begin => {
-                self.index.d.next = bit_cast::<FLOW_BITS, 24>(self.envelope.val().index);
-                self.items_left.d.next =
-                    bit_cast::<{ FLOW_BITS + 1 }, 24>(self.envelope.val().count);
+                self.index.d.next = bit_cast::<FLOW_BITS, 24>(self.asked.val().index);
+                self.items_left.d.next = bit_cast::<{ FLOW_BITS + 1 }, 24>(self.asked.val().count);
                 self.timer.d.next = self.settle.val();
                 match self.decoder.work.val() {
                     Work::Write => self.phase.d.next = Phase::Write,
                     Work::Commit => self.phase.d.next = Phase::Commit,
                     Work::Read => {
                         self.phase.d.next = Phase::Settle;
-                        if self.envelope.val().operation == Operation::SweepRecords {
+                        if self.asked.val().operation == Operation::SweepRecords {
                             self.sweeps.d.next = self.sweeps.q.val() + 1;
                         }
                     }

@@ -1,9 +1,10 @@
 use rust_hdl::prelude::*;
 
+use super::reads::{ReadData, ReadRequest};
 use super::ring::{Ring, RingCursor};
 use crate::bundle::bundle;
 use crate::parts::ShortFifo;
-use crate::pins::{BEAT, DmaData, DmaRead};
+use crate::pins::BEAT;
 
 bundle! {
     /// A line of the command ring.
@@ -29,8 +30,9 @@ pub struct Fetcher {
     pub clock: Signal<In, Clock>,
     pub running: Signal<In, Bit>,
     pub ring: Signal<In, Ring>,
-    pub dma_read: DmaRead,
-    pub dma_data: DmaData,
+    pub request: Signal<Out, ReadRequest>,
+    pub request_taken: Signal<In, Bit>,
+    pub data: Signal<In, ReadData>,
     pub valid: Signal<Out, Bit>,
     pub head: Signal<Out, Fetched>,
     pub pop: Signal<In, Bit>,
@@ -44,26 +46,13 @@ pub struct Fetcher {
     /// Lines asked for and not yet popped.
     claimed: DFF<Bits<6>>,
     popped: DFF<Bit>,
-    arrived: DFF<Bit>,
-    arrival: DFF<Fetched>,
     commands: ShortFifo<Fetched, 6>,
 }
 
 impl Logic for Fetcher {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(
-            self,
-            clock,
-            cursor,
-            unread,
-            to_boundary,
-            claimed,
-            popped,
-            arrived,
-            arrival,
-            commands
-        );
+        clock!(self, clock, cursor, unread, to_boundary, claimed, popped, commands);
         dff_setup!(self, clock, step, lines);
         self.cursor.clear.next = !self.running.val();
         self.cursor.ring.next = self.ring.val();
@@ -84,7 +73,7 @@ impl Logic for Fetcher {
                 }
             }
             FetchStep::Request => {
-                if self.dma_read.ready.val() {
+                if self.request_taken.val() {
                     self.step.d.next = FetchStep::Account;
                 }
             }
@@ -101,16 +90,14 @@ impl Logic for Fetcher {
             self.step.d.next = FetchStep::Measure;
             self.claimed.d.next = 0.into();
         }
-        self.dma_read.valid.next = self.running.val() && self.step.q.val() == FetchStep::Request;
-        self.dma_read.address.next = self.cursor.address.val();
-        self.dma_read.lines.next = self.lines.q.val();
+        self.request.next.valid = self.step.q.val() == FetchStep::Request;
+        self.request.next.address = self.cursor.address.val();
+        self.request.next.lines = self.lines.q.val();
 
-        self.arrived.d.next = self.dma_data.valid.val();
-        self.arrival.d.next.line = self.dma_data.line.val();
-        self.arrival.d.next.error = self.dma_data.error.val();
         self.commands.clear.next = !self.running.val();
-        self.commands.push.next = self.arrived.q.val();
-        self.commands.item.next = self.arrival.q.val();
+        self.commands.push.next = self.data.val().valid;
+        self.commands.item.next.line = self.data.val().line;
+        self.commands.item.next.error = self.data.val().error;
         self.commands.pop.next = self.pop.val();
         self.valid.next = self.commands.valid.val();
         self.head.next = self.commands.head.val();

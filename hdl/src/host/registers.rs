@@ -1,9 +1,11 @@
-use heddle_abi::registers::{BAR_BYTES, COUNTER_BASE, COUNTER_GROUP};
+use heddle_abi::counters::COUNTER_BASE;
+use heddle_abi::registers::BAR_BYTES;
 use heddle_abi::{Layout, Sizes};
 use rust_hdl::prelude::*;
 
+use super::pool::{BUFFER, Pool};
 use super::ring::Ring;
-use crate::abi::{Register, RingSizes, Status, Tables};
+use crate::abi::{Injection, Links, Register, RingSizes, Status, Tables};
 use crate::bundle::bundle;
 use crate::counters::{self, PLACE};
 use crate::frame::CELL;
@@ -17,12 +19,12 @@ bundle! {
         place: Bits<PLACE>,
         port: bool,
         counts: bool,
-        beyond: Bits<2>,
     }
 }
 
-const _: () = assert!(BAR_BYTES == 1 << BarAddress::BITS && Register::BITS == PLACE);
-const _: () = assert!(COUNTER_BASE == 8 << (PLACE + 1) && 2 * COUNTER_GROUP == 1 << PLACE);
+const _: () = assert!(BAR_BYTES == 1 << BarAddress::BITS && COUNTER_BASE == BAR_BYTES / 2);
+// The kernel cannot name it.
+const _: () = assert!(Register::BITS == 5);
 
 bundle! {
     /// What the host has set up. A function reset clears it.
@@ -31,6 +33,7 @@ bundle! {
         events: Ring,
         reports: Ring,
         status_address: Bits<64>,
+        pool: Pool,
         running: bool,
     }
 }
@@ -49,7 +52,7 @@ bundle! {
     }
 }
 
-/// BAR0. It takes an access a clock, and answers a read after four.
+/// BAR0. It takes an access a clock, and answers a read after ten.
 #[derive(LogicBlock, Default)]
 pub struct Registers {
     pub clock: Signal<In, Clock>,
@@ -59,12 +62,17 @@ pub struct Registers {
     pub tables: Signal<In, Tables>,
     pub digest: Signal<In, Bits<64>>,
     pub cells_in_use: [Signal<In, Bits<{ CELL + 1 }>>; 2],
+    pub links: Signal<In, Links>,
     pub status: Signal<In, Status>,
     pub counter_place: Signal<Out, Bits<PLACE>>,
     pub counter_values: [Signal<In, Bits<64>>; 2],
     pub setup: Signal<Out, Setup>,
     pub arm: Signal<Out, Bit>,
     pub seen: Signal<Out, Status>,
+    pub offers: Signal<Out, Bit>,
+    pub offered_buffer: Signal<Out, Bits<BUFFER>>,
+    pub injects: Signal<Out, Bit>,
+    pub injection: Signal<Out, Injection>,
     identity: Parameter<64>,
     sizes: Parameter<64>,
     address: Signal<Local, BarAddress>,
@@ -76,6 +84,7 @@ pub struct Registers {
     events: DFF<Ring>,
     reports: DFF<Ring>,
     status_address: DFF<Bits<64>>,
+    pool: DFF<Pool>,
     started: DFF<Bit>,
     value: Delay<Bits<64>, { counters::LATENCY }>,
     late_access: Delay<BarAccess, { counters::LATENCY }>,
@@ -97,7 +106,7 @@ impl Logic for Registers {
     #[hdl_gen]
     fn update(&mut self) {
         clock!(self, clock, access, value, late_access, answered, answer);
-        dff_setup!(self, clock, commands, events, reports, status_address, started);
+        dff_setup!(self, clock, commands, events, reports, status_address, pool, started);
         self.address.next = self.bar.address.val().into();
         self.access.d.next.data = self.bar.wdata.val();
         self.access.d.next.place = self.address.val().place;
@@ -106,15 +115,21 @@ impl Logic for Registers {
         self.access.d.next.port = self.address.val().port;
         self.access.d.next.is_register = false;
         self.access.d.next.is_counter = false;
-        if !self.address.val().misalignment.any() && !self.address.val().beyond.any() {
-            self.access.d.next.is_register = !self.address.val().counts && !self.address.val().port;
+        if !self.address.val().misalignment.any() {
+            self.access.d.next.is_register = !self.address.val().counts
+                && !self.address.val().port
+                && self.address.val().place < 32;
             self.access.d.next.is_counter = self.address.val().counts;
         }
 
-        self.register.next = self.access.q.val().place.into();
+        self.register.next = bit_cast::<5, PLACE>(self.access.q.val().place).into();
         self.data.next = self.access.q.val().data;
         self.ring_sizes.next = self.data.val().get_bits::<{ RingSizes::BITS }>(0).into();
         self.seen.next = self.data.val().get_bits::<{ Status::BITS }>(0).into();
+        self.offered_buffer.next = self.data.val().get_bits::<BUFFER>(0);
+        self.injection.next = self.data.val().get_bits::<{ Injection::BITS }>(0).into();
+        self.offers.next = false;
+        self.injects.next = false;
         self.arm.next = false;
         if self.access.q.val().writes && self.access.q.val().is_register {
             match self.register.val() {
@@ -137,6 +152,12 @@ impl Logic for Registers {
                 Register::ReportHead => {
                     self.reports.d.next.host_index = self.data.val().get_bits::<16>(0)
                 }
+                Register::PoolBase => self.pool.d.next.base = self.data.val(),
+                Register::PoolBufferBits => {
+                    self.pool.d.next.buffer_bits = self.data.val().get_bits::<4>(0)
+                }
+                Register::Offer => self.offers.next = true,
+                Register::Inject => self.injects.next = true,
                 _ => self.arm.next = self.register.val() == Register::Arm,
             }
         }
@@ -145,12 +166,14 @@ impl Logic for Registers {
             self.events.d.next = 0.into();
             self.reports.d.next = 0.into();
             self.status_address.d.next = 0.into();
+            self.pool.d.next = 0.into();
             self.started.d.next = false;
         }
         self.setup.next.commands = self.commands.q.val();
         self.setup.next.events = self.events.q.val();
         self.setup.next.reports = self.reports.q.val();
         self.setup.next.status_address = self.status_address.q.val();
+        self.setup.next.pool = self.pool.q.val();
         self.setup.next.running = self.started.q.val();
 
         match self.register.val() {
@@ -169,6 +192,9 @@ impl Logic for Registers {
             }
             Register::Status => {
                 self.value.d.next = bit_cast::<64, { Status::BITS }>(self.status.val().into())
+            }
+            Register::Links => {
+                self.value.d.next = bit_cast::<64, { Links::BITS }>(self.links.val().into())
             }
             _ => self.value.d.next = 0.into(),
         }

@@ -70,6 +70,8 @@ impl Logic for Reporter {
         self.report.d.next.port = self.fields.val().port;
         self.report.d.next.hit = self.verdict.val().hit;
         self.report.d.next.src_port = self.fields.val().src_port;
+        self.report.d.next.fate = self.verdict.val().fate;
+        self.report.d.next.tenant = self.verdict.val().tenant;
         self.report.d.next.seen = self.ticks.val();
 
         self.reports.clear.next = !self.running.val();

@@ -12,9 +12,19 @@ bundle! {
     enum Turn {
         Choosing,
         SendEvent,
+        SendCompletion,
+        SendLine,
         SendReport,
         SendStatus,
         SendInterrupt,
+    }
+}
+
+bundle! {
+    /// A line of a mirrored frame.
+    struct LineWrite {
+        data: Bits<BEAT>,
+        address: Bits<64>,
     }
 }
 
@@ -27,7 +37,7 @@ bundle! {
     }
 }
 
-/// Sends events, reports, the status and interrupts to the host, one every second clock. It waits
+/// Sends events, frames, reports, the status and interrupts, one line every second clock. It waits
 /// for PCIe and for room in each ring. The status goes at most once in 32 clocks.
 #[derive(LogicBlock, Default)]
 pub struct HostWriter {
@@ -39,6 +49,12 @@ pub struct HostWriter {
     pub has_event: Signal<In, Bit>,
     pub next_event: Signal<In, Message>,
     pub event_taken: Signal<Out, Bit>,
+    pub has_completion: Signal<In, Bit>,
+    pub next_completion: Signal<In, Message>,
+    pub completion_taken: Signal<Out, Bit>,
+    pub has_line: Signal<In, Bit>,
+    pub next_line: Signal<In, LineWrite>,
+    pub line_taken: Signal<Out, Bit>,
     pub has_report: Signal<In, Bit>,
     pub next_report: Signal<In, Report>,
     pub report_taken: Signal<Out, Bit>,
@@ -54,7 +70,9 @@ pub struct HostWriter {
     events: RingCursor,
     reports: RingCursor,
     turn: DFF<Turn>,
-    event_went_last: DFF<Bit>,
+    /// Each source in turn goes first, so that none starves.
+    favoured: DFF<Bits<2>>,
+    can_send_completion: Signal<Local, Bit>,
     can_send_event: Signal<Local, Bit>,
     can_send_report: Signal<Local, Bit>,
     status: Signal<Local, Status>,
@@ -71,7 +89,7 @@ impl Logic for HostWriter {
     #[hdl_gen]
     fn update(&mut self) {
         clock!(self, clock, events, reports, turn, status_due, interrupt_due, posted);
-        dff_setup!(self, clock, event_went_last, last_sent, rest, armed, last_seen);
+        dff_setup!(self, clock, favoured, last_sent, rest, armed, last_seen);
         self.events.clear.next = !self.running.val();
         self.events.ring.next = self.event_ring.val();
         self.reports.clear.next = !self.running.val();
@@ -88,20 +106,30 @@ impl Logic for HostWriter {
             self.rest.d.next = self.rest.q.val() - 1;
         }
 
-        self.can_send_event.next = self.has_event.val() && self.events.has_room.val();
-        self.can_send_report.next = self.has_report.val() && self.reports.has_room.val();
+        self.can_send_event.next = self.events.has_room.val() && self.has_event.val();
+        self.can_send_completion.next = self.events.has_room.val() && self.has_completion.val();
+        self.can_send_report.next = self.reports.has_room.val() && self.has_report.val();
         self.turn.d.next = Turn::Choosing;
         if self.turn.q.val() == Turn::Choosing && !self.posted.level.val().all() {
+            self.favoured.d.next = self.favoured.q.val() + 1;
             if self.interrupt_due.q.val() {
                 self.turn.d.next = Turn::SendInterrupt;
             } else if self.status_due.q.val() {
                 self.turn.d.next = Turn::SendStatus;
-            } else if self.can_send_report.val()
-                && (self.event_went_last.q.val() || !self.can_send_event.val())
-            {
+            } else if self.can_send_event.val() && self.favoured.q.val() == 0 {
+                self.turn.d.next = Turn::SendEvent;
+            } else if self.can_send_completion.val() && self.favoured.q.val() == 1 {
+                self.turn.d.next = Turn::SendCompletion;
+            } else if self.has_line.val() && self.favoured.q.val() == 2 {
+                self.turn.d.next = Turn::SendLine;
+            } else if self.can_send_report.val() {
                 self.turn.d.next = Turn::SendReport;
             } else if self.can_send_event.val() {
                 self.turn.d.next = Turn::SendEvent;
+            } else if self.can_send_completion.val() {
+                self.turn.d.next = Turn::SendCompletion;
+            } else if self.has_line.val() {
+                self.turn.d.next = Turn::SendLine;
             }
         }
 
@@ -114,13 +142,18 @@ impl Logic for HostWriter {
             self.posted.item.next.line = self.next_event.val().into();
             self.posted.item.next.address = self.events.address.val();
             self.events.advance.next = 1.into();
-            self.event_went_last.d.next = true;
+        } else if self.turn.q.val() == Turn::SendCompletion {
+            self.posted.item.next.line = self.next_completion.val().into();
+            self.posted.item.next.address = self.events.address.val();
+            self.events.advance.next = 1.into();
+        } else if self.turn.q.val() == Turn::SendLine {
+            self.posted.item.next.line = self.next_line.val().data;
+            self.posted.item.next.address = self.next_line.val().address;
         } else if self.turn.q.val() == Turn::SendReport {
             self.posted.item.next.line =
                 bit_cast::<BEAT, { Report::BITS }>(self.next_report.val().into());
             self.posted.item.next.address = self.reports.address.val();
             self.reports.advance.next = 1.into();
-            self.event_went_last.d.next = false;
         } else if self.turn.q.val() == Turn::SendStatus {
             self.last_sent.d.next = self.status.val();
             self.rest.d.next = 31.into();
@@ -130,6 +163,8 @@ impl Logic for HostWriter {
             self.interrupt_due.d.next = false;
         }
         self.event_taken.next = self.turn.q.val() == Turn::SendEvent;
+        self.completion_taken.next = self.turn.q.val() == Turn::SendCompletion;
+        self.line_taken.next = self.turn.q.val() == Turn::SendLine;
         self.report_taken.next = self.turn.q.val() == Turn::SendReport;
         if self.arm.val() {
             self.armed.d.next = true;

@@ -15,7 +15,7 @@ pub struct Describer {
     pub network: Signal<In, Fields>,
     pub ip_checksum: Signal<In, Bits<16>>,
     pub segment: Signal<In, Segment>,
-    /// Without its port, shape, cells and what the ICRC check finds.
+    /// Only its class, fields, sample, connection and checksums; without the port and the ICRC.
     pub descriptor: Signal<Out, Descriptor>,
     shortest: Const<14, { headers::MIN_FRAME as u64 }>,
     longest: Const<14, { headers::MAX_FRAME as u64 }>,

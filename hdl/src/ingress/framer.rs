@@ -18,7 +18,7 @@ pub struct Framer {
     was_refused: DFF<Bit>,
     refused: Signal<Local, Bit>,
     last_kept: Signal<Local, Bits<64>>,
-    bytes: Signal<Local, Bits<7>>,
+    last_byte: Signal<Local, Bits<6>>,
     numbered: DFF<Beat>,
     ending: DFF<Arrival>,
     length: Signal<Local, Bits<15>>,
@@ -45,10 +45,10 @@ impl Logic for Framer {
         }
 
         self.last_kept.next = self.rx.tkeep.val() & !(self.rx.tkeep.val() >> 1);
-        self.bytes.next = 0.into();
-        for count in 1..65_usize {
-            if self.last_kept.val().get_bit(count - 1) {
-                self.bytes.next = self.bytes.val() | count.to_bits::<7>();
+        self.last_byte.next = 0.into();
+        for i in 0..64_usize {
+            if self.last_kept.val().get_bit(i) {
+                self.last_byte.next = self.last_byte.val() | i.to_bits::<6>();
             }
         }
 
@@ -57,7 +57,7 @@ impl Logic for Framer {
         self.numbered.d.next.first = !self.in_frame.q.val();
         self.numbered.d.next.last = self.rx.tlast.val();
         self.numbered.d.next.index = self.index.q.val();
-        self.numbered.d.next.bytes = self.bytes.val();
+        self.numbered.d.next.bytes = bit_cast::<7, 6>(self.last_byte.val()) + 1;
         self.beat.next = self.numbered.q.val();
 
         self.ending.d.next.valid = self.rx.tvalid.val() && self.rx.tlast.val();

@@ -4,7 +4,7 @@ use rust_hdl::prelude::*;
 use super::network::PACKET;
 use crate::abi::{Ethernet, VlanTag};
 use crate::bundle::bundle;
-use crate::frame::Beat;
+use crate::frame::{Beat, LinkHeader, Tag};
 use crate::parts::{Const, ReverseBytes, View};
 use crate::pins::BEAT;
 
@@ -60,6 +60,7 @@ pub struct LinkParser {
     pub clock: Signal<In, Clock>,
     pub beat: Signal<In, Beat>,
     pub link: Signal<Out, Link>,
+    pub header: Signal<Out, LinkHeader>,
     pub packet: Signal<Out, Bits<PACKET>>,
     ipv4: Const<16, { ether_type::IPV4 as u64 }>,
     ipv6: Const<16, { ether_type::IPV6 as u64 }>,
@@ -78,6 +79,10 @@ pub struct LinkParser {
     untagged: View<Bits<PACKET>, { Window::BITS }, UNTAGGED>,
     one_tag: View<Bits<PACKET>, { Window::BITS }, ONE_TAG>,
     two_tags: View<Bits<PACKET>, { Window::BITS }, TWO_TAGS>,
+    addresses: View<Ethernet, { Window::BITS }, 0>,
+    outer_tag: View<Tag, { Window::BITS }, { UNTAGGED - 2 }>,
+    inner_tag: View<Tag, { Window::BITS }, { ONE_TAG - 2 }>,
+    kept_header: DFF<LinkHeader>,
     tag_bytes: Signal<Local, Bits<6>>,
     stripped: DFF<Bits<PACKET>>,
     decoded: DFF<Link>,
@@ -87,7 +92,7 @@ impl Logic for LinkParser {
     #[hdl_gen]
     fn update(&mut self) {
         dff_setup!(self, clock, window, tagging);
-        clock!(self, clock, stripped, decoded);
+        clock!(self, clock, stripped, kept_header, decoded);
         self.big_endian.of.next = self.beat.val().data;
         self.kept_bits.next = bit_cast::<10, 7>(self.beat.val().bytes) << 3;
         self.kept.next = !bits::<BEAT>(0);
@@ -131,6 +136,21 @@ impl Logic for LinkParser {
             _ => self.stripped.d.next = self.two_tags.is.val(),
         }
         self.packet.next = self.stripped.q.val();
+
+        self.addresses.of.next = self.window.q.val().into();
+        self.outer_tag.of.next = self.window.q.val().into();
+        self.inner_tag.of.next = self.window.q.val().into();
+        self.kept_header.d.next = 0.into();
+        self.kept_header.d.next.dst_mac = self.addresses.is.val().dst_mac;
+        self.kept_header.d.next.src_mac = self.addresses.is.val().src_mac;
+        if self.tagging.q.val().tags != 0 {
+            self.kept_header.d.next.outer_tag = self.outer_tag.is.val();
+            self.kept_header.d.next.pcp = self.outer_tag.is.val().pcp;
+        }
+        if self.tagging.q.val().tags == 2 {
+            self.kept_header.d.next.inner_tag = self.inner_tag.is.val();
+        }
+        self.header.next = self.kept_header.q.val();
 
         self.tag_bytes.next = bit_cast::<6, 2>(self.tagging.q.val().tags) << 2;
         self.decoded.d.next = self.tagging.q.val();

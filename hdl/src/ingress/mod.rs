@@ -6,13 +6,17 @@ mod framer;
 mod icrc;
 mod link;
 mod network;
+mod pause;
+mod solicitation;
 mod transport;
 
 use rust_hdl::prelude::*;
 
-use crate::abi::{Fields, Sample};
+use crate::abi::{Class, Fields, Sample};
 use crate::buffer::Stored;
-use crate::frame::{Arrival, Beat, Checksums, Descriptor, Shape};
+use crate::frame::{
+    Arrival, Beat, Checksums, Descriptor, LinkHeader, PauseHeard, Shape, Solicitation, Traits,
+};
 use crate::parts::{Delay, ShortFifo};
 use crate::pins::Receive;
 
@@ -28,6 +32,8 @@ pub struct Ingress {
     pub beat: Signal<Out, Beat>,
     pub stored: Signal<In, Stored>,
     pub arrival: Signal<Out, Arrival>,
+    /// Eight clocks after the last beat of a good PFC frame.
+    pub heard: Signal<Out, PauseHeard>,
     pub valid: Signal<Out, Bit>,
     /// Without its port.
     pub head: Signal<Out, Descriptor>,
@@ -36,6 +42,8 @@ pub struct Ingress {
     ethernet: link::LinkParser,
     network: network::NetworkParser,
     transport: transport::TransportParser,
+    pause: pause::PauseParser,
+    solicitor: solicitation::SolicitationParser,
     describer: describe::Describer,
     icrc: icrc::IcrcCheck,
     beat_for_icrc: Delay<Beat, 2>,
@@ -44,6 +52,10 @@ pub struct Ingress {
     late_fields: Delay<Fields, 3>,
     late_ip_checksum: Delay<Bits<16>, 3>,
     late_shape: Delay<Shape, 5>,
+    late_header: Delay<LinkHeader, 5>,
+    late_traits: Delay<Traits, 4>,
+    late_pause: Delay<PauseHeard, 4>,
+    late_solicitation: Delay<Solicitation, 4>,
     late_stored: Delay<Stored, 6>,
     fields: Signal<Local, Fields>,
     sample: Signal<Local, Sample>,
@@ -56,7 +68,8 @@ impl Logic for Ingress {
     fn update(&mut self) {
         clock!(self, clock, framer, ethernet, network, transport, describer, icrc, waiting);
         clock!(self, clock, beat_for_icrc, arrival_for_transport, late_arrival, late_fields);
-        clock!(self, clock, late_ip_checksum, late_shape, late_stored);
+        clock!(self, clock, late_ip_checksum, late_shape, late_stored, late_header, late_traits);
+        clock!(self, clock, pause, solicitor, late_pause, late_solicitation);
         Receive::link(&mut self.rx, &mut self.framer.rx);
         // The other half of the queue is room for the frames that are already in the parsers.
         self.framer.crowded.next = self.waiting.level.val().get_bit(4);
@@ -68,6 +81,16 @@ impl Logic for Ingress {
         self.network.link.next = self.ethernet.link.val();
         self.network.packet.next = self.ethernet.packet.val();
         self.late_shape.d.next = self.network.shape.val();
+
+        self.late_header.d.next = self.ethernet.header.val();
+        self.late_traits.d.next = self.network.traits.val();
+        self.pause.link.next = self.ethernet.link.val();
+        self.pause.header.next = self.ethernet.header.val();
+        self.pause.packet.next = self.ethernet.packet.val();
+        self.late_pause.d.next = self.pause.heard.val();
+        self.solicitor.link.next = self.ethernet.link.val();
+        self.solicitor.packet.next = self.ethernet.packet.val();
+        self.late_solicitation.d.next = self.solicitor.solicitation.val();
 
         self.beat_for_icrc.d.next = self.framer.beat.val();
         self.icrc.beat.next = self.beat_for_icrc.q.val();
@@ -95,6 +118,9 @@ impl Logic for Ingress {
         self.waiting.item.next.sample = self.sample.val();
         self.waiting.item.next.checksums = self.checksums.val();
         self.waiting.item.next.shape = self.late_shape.q.val();
+        self.waiting.item.next.link = self.late_header.q.val();
+        self.waiting.item.next.traits = self.late_traits.q.val();
+        self.waiting.item.next.solicitation = self.late_solicitation.q.val();
         self.waiting.item.next.chain = self.late_stored.q.val().chain;
         self.waiting.item.next.overflowed = self.late_stored.q.val().overflowed;
         if self.icrc.wrong.val() || !self.fields.val().has_bth {
@@ -105,5 +131,12 @@ impl Logic for Ingress {
         self.waiting.pop.next = self.pop.val();
         self.valid.next = self.waiting.valid.val();
         self.head.next = self.waiting.head.val();
+
+        self.heard.next = self.late_pause.q.val();
+        if !self.describer.descriptor.val().valid
+            || self.describer.descriptor.val().class != Class::Pause
+        {
+            self.heard.next.priorities = 0.into();
+        }
     }
 }

@@ -5,11 +5,13 @@ use super::link::Link;
 use super::transport::SEGMENT;
 use crate::abi::{Fields, Ipv4, Ipv6};
 use crate::bundle::bundle;
-use crate::frame::Shape;
+use crate::frame::{Shape, Traits};
 use crate::parts::{Const, View};
 
 /// The bits from the IP header on that the parser reads.
 pub const PACKET: usize = Ipv6::BITS + SEGMENT;
+/// What stands above an IPv4 address in a GID.
+pub const IPV4_MAPPED: u64 = 0xFFFF_0000_0000;
 /// Ten words of IPv4 options, and the ports behind them.
 const OPTIONS_AND_PORTS: usize = 32 * 11;
 
@@ -37,45 +39,53 @@ pub struct NetworkParser {
     /// Without the port and the BTH's fields.
     pub fields: Signal<Out, Fields>,
     pub facts: Signal<Out, IpFacts>,
+    pub traits: Signal<Out, Traits>,
     pub segment: Signal<Out, Bits<SEGMENT>>,
     udp: Const<8, { protocol::UDP as u64 }>,
     tcp: Const<8, { protocol::TCP as u64 }>,
     congested: Const<2, { headers::CONGESTION_EXPERIENCED as u64 }>,
     ipv4_bytes: Const<16, { headers::Ipv4::BYTES as u64 }>,
-    ipv4_mapped: Const<128, 0xFFFF_0000_0000>,
+    ipv4_mapped: Const<128, IPV4_MAPPED>,
     ipv4: View<Ipv4, PACKET, 0>,
     ipv6: View<Ipv6, PACKET, 0>,
     after_ipv4: View<Bits<SEGMENT>, PACKET, { headers::Ipv4::BYTES }>,
     after_ipv6: View<Bits<SEGMENT>, PACKET, { headers::Ipv6::BYTES }>,
     options: View<Bits<OPTIONS_AND_PORTS>, PACKET, { headers::Ipv4::BYTES }>,
     ipv6_ports: View<Bits<32>, PACKET, { headers::Ipv6::BYTES }>,
+    after_link: View<Bits<8>, PACKET, 0>,
+    after_header: View<Bits<8>, PACKET, { headers::Ipv6::BYTES }>,
     length: Signal<Local, Bits<16>>,
     end_offset: Signal<Local, Bits<17>>,
     ports: Signal<Local, Bits<32>>,
     found: Signal<Local, Fields>,
     parsed_fields: DFF<Fields>,
     parsed_facts: DFF<IpFacts>,
+    parsed_traits: DFF<Traits>,
     stripped: DFF<Bits<SEGMENT>>,
 }
 
 impl Logic for NetworkParser {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, parsed_fields, parsed_facts, stripped);
+        clock!(self, clock, parsed_fields, parsed_facts, parsed_traits, stripped);
         self.ipv4.of.next = self.packet.val();
         self.ipv6.of.next = self.packet.val();
         self.after_ipv4.of.next = self.packet.val();
         self.after_ipv6.of.next = self.packet.val();
         self.options.of.next = self.packet.val();
         self.ipv6_ports.of.next = self.packet.val();
+        self.after_link.of.next = self.packet.val();
+        self.after_header.of.next = self.packet.val();
 
         self.parsed_facts.d.next.checksum = self.ipv4.is.val().checksum;
+        self.parsed_traits.d.next = 0.into();
         self.ports.next = 0.into();
         if self.link.val().says_ipv6 {
             self.length.next = self.ipv6.is.val().payload_length;
             self.parsed_facts.d.next.payload_length = self.length.val();
             self.parsed_facts.d.next.plain = true;
             self.parsed_facts.d.next.marked = self.ipv6.is.val().ecn == self.congested.val();
+            self.parsed_traits.d.next.lead = self.after_header.is.val();
             self.ports.next = self.ipv6_ports.is.val();
             self.stripped.d.next = self.after_ipv6.is.val();
         } else {
@@ -85,6 +95,7 @@ impl Logic for NetworkParser {
             self.parsed_facts.d.next.plain =
                 self.ipv4.is.val().header_words == 5 && !self.ipv4.is.val().more_fragments;
             self.parsed_facts.d.next.marked = self.ipv4.is.val().ecn == self.congested.val();
+            self.parsed_traits.d.next.lead = self.after_link.is.val();
             for words in 5..16 {
                 if self.ipv4.is.val().header_words.index() == words {
                     self.ports.next = self.options.is.val().get_bits::<32>(32 * (15 - words));
@@ -109,6 +120,8 @@ impl Logic for NetworkParser {
             self.found.next.dst = self.ipv6.is.val().dst;
             self.found.next.dscp = self.ipv6.is.val().dscp;
             self.found.next.protocol = self.ipv6.is.val().next_header;
+            self.parsed_traits.d.next.ttl = self.ipv6.is.val().hop_limit;
+            self.parsed_traits.d.next.ecn = self.ipv6.is.val().ecn;
             self.found.next.has_ports = self.ipv6.is.val().next_header == self.udp.val()
                 || self.ipv6.is.val().next_header == self.tcp.val();
         }
@@ -123,6 +136,11 @@ impl Logic for NetworkParser {
                 self.ipv4_mapped.val() | bit_cast::<128, 32>(self.ipv4.is.val().dst);
             self.found.next.dscp = self.ipv4.is.val().dscp;
             self.found.next.protocol = self.ipv4.is.val().protocol;
+            self.parsed_traits.d.next.ttl = self.ipv4.is.val().ttl;
+            self.parsed_traits.d.next.ecn = self.ipv4.is.val().ecn;
+            self.parsed_traits.d.next.options = self.ipv4.is.val().header_words != 5;
+            self.parsed_traits.d.next.fragment =
+                self.ipv4.is.val().more_fragments || self.ipv4.is.val().fragment_offset.any();
             self.found.next.has_ports = !self.ipv4.is.val().fragment_offset.any()
                 && (self.ipv4.is.val().protocol == self.udp.val()
                     || self.ipv4.is.val().protocol == self.tcp.val());
@@ -135,6 +153,7 @@ impl Logic for NetworkParser {
 
         self.fields.next = self.parsed_fields.q.val();
         self.facts.next = self.parsed_facts.q.val();
+        self.traits.next = self.parsed_traits.q.val();
         self.segment.next = self.stripped.q.val();
     }
 }

@@ -6,7 +6,6 @@ pub struct Delay<T: Synth, const CYCLES: usize> {
     pub clock: Signal<In, Clock>,
     pub d: Signal<In, T>,
     pub q: Signal<Out, T>,
-    passing: Signal<Local, T>,
     stages: Vec<DFF<T>>,
 }
 
@@ -16,7 +15,6 @@ impl<T: Synth, const CYCLES: usize> Default for Delay<T, CYCLES> {
             clock: Default::default(),
             d: Default::default(),
             q: Default::default(),
-            passing: Default::default(),
             stages: (0..CYCLES).map(|_| DFF::default()).collect(),
         }
     }
@@ -25,12 +23,14 @@ impl<T: Synth, const CYCLES: usize> Default for Delay<T, CYCLES> {
 impl<T: Synth, const CYCLES: usize> Logic for Delay<T, CYCLES> {
     #[hdl_gen]
     fn update(&mut self) {
-        self.passing.next = self.d.val();
+        self.stages[0].d.next = self.d.val();
+        for i in 1..CYCLES {
+            self.stages[i].d.next = self.stages[i - 1].q.val();
+        }
+        // An index can name a loop's variable but no Rust constant, so the last turn sets `q`.
         for i in 0..CYCLES {
             self.stages[i].clock.next = self.clock.val();
-            self.stages[i].d.next = self.passing.val();
-            self.passing.next = self.stages[i].q.val();
+            self.q.next = self.stages[i].q.val();
         }
-        self.q.next = self.passing.val();
     }
 }

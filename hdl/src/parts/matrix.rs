@@ -3,7 +3,7 @@ use rust_hdl::prelude::*;
 use crate::bundle::Unpack;
 
 /// Multiplies by a constant matrix over GF(2), in the same clock: the heart of a CRC or a hash.
-#[derive(LogicBlock)]
+#[derive(LogicBlock, Default)]
 pub struct Gf2Matrix<const IN: usize, const OUT: usize> {
     pub vector: Signal<In, Bits<IN>>,
     pub product: Signal<Out, Bits<OUT>>,
@@ -16,12 +16,7 @@ impl<const IN: usize, const OUT: usize> Gf2Matrix<IN, OUT> {
     pub fn new(column: impl Fn(usize) -> u64) -> Self {
         let columns: Vec<_> = (0..IN).map(column).collect();
         let row = |row| Constant::new(Bits::unpack(&|bit| columns[bit] >> row & 1 == 1, 0));
-        Self {
-            vector: Default::default(),
-            product: Default::default(),
-            sum: Default::default(),
-            rows: (0..OUT).map(row).collect(),
-        }
+        Self { rows: (0..OUT).map(row).collect(), ..Default::default() }
     }
 }
 

@@ -10,6 +10,8 @@ use crate::bundle::Unpack;
 
 /// The header `T` at byte `AT` of `N` bits of big-endian data.
 pub type View<T, const N: usize, const AT: usize> = Wires<AtByte<AT>, N, T>;
+/// The `T` at bit `AT` of `N`.
+pub type Part<T, const N: usize, const AT: usize> = Wires<AtBit<AT>, N, T>;
 /// Turns a beat, whose first byte is lowest, into big-endian data; or back.
 pub type ReverseBytes<const N: usize> = Wires<Reversed, N, Bits<N>>;
 /// Fills `M` bits with copies of `N`.
@@ -27,6 +29,15 @@ pub struct AtByte<const AT: usize>;
 impl<const AT: usize> Pattern for AtByte<AT> {
     fn pieces(source_bits: usize, result_bits: usize) -> (usize, Vec<usize>) {
         (result_bits, vec![source_bits - 8 * AT - result_bits])
+    }
+}
+
+#[derive(Default)]
+pub struct AtBit<const AT: usize>;
+
+impl<const AT: usize> Pattern for AtBit<AT> {
+    fn pieces(_: usize, result_bits: usize) -> (usize, Vec<usize>) {
+        (result_bits, vec![AT])
     }
 }
 
@@ -69,11 +80,16 @@ impl<P: Pattern, const N: usize, T: Unpack> Logic for Wires<P, N, T> {
         let signal = |name: &str| VerilogExpression::Signal(name.into());
         let offset = |bit: usize| VerilogExpression::Literal(bit.into());
         let (width, starts) = P::pieces(N, T::BITS);
-        let piece = |(index, start)| VerilogStatement::SliceAssignment {
-            base: signal("is"),
-            width,
-            offset: offset(index * width),
-            replacement: VerilogExpression::Slice(signal("of").into(), width, offset(start).into()),
+        let source =
+            |start| VerilogExpression::Slice(signal("of").into(), width, offset(start).into());
+        let piece = |(index, start)| match width == T::BITS {
+            true => VerilogStatement::Assignment(signal("is"), source(start)),
+            false => VerilogStatement::SliceAssignment {
+                base: signal("is"),
+                width,
+                offset: offset(index * width),
+                replacement: source(start),
+            },
         };
         Verilog::Combinatorial(starts.into_iter().enumerate().map(piece).collect())
     }

@@ -1,26 +1,51 @@
-//! From an action to the bits that it flips.
+//! From a verdict to the bits that it flips.
 
 mod checksum;
 mod icrc;
 
 use rust_hdl::prelude::*;
 
-use crate::abi::{Action, Fields};
+use crate::abi::{Action, Fate, Fields};
+use crate::buffer::NewNote;
 use crate::bundle::bundle;
-use crate::frame::{Checksums, Patch, Shape};
+use crate::frame::{
+    CELL, Chain, Checksums, Descriptor, LinkHeader, Note, Patch, Shape, Traits, Verdict,
+};
 use crate::parts::{Delay, ReverseBytes};
 use checksum::ChecksumPatch;
 
 /// The clocks that the [`Patcher`] takes.
-pub const LATENCY: usize = 9;
+const LATENCY: usize = 9;
 
 bundle! {
     /// A frame's editable fields, before and after.
     struct Change {
         old_port: Bits<16>,
         new_port: Bits<16>,
-        old_dscp: Bits<6>,
-        new_dscp: Bits<6>,
+        old_ip: IpWord,
+        new_ip: IpWord,
+    }
+}
+
+bundle! {
+    /// The IP fields that change. Each lies in a word of the IPv4 header as it does here, so the
+    /// checksum can take them in at once.
+    header IpWord {
+        ttl: Bits<8>,
+        dscp: Bits<6>,
+        ecn: Bits<2>,
+    }
+}
+
+bundle! {
+    /// The part of a note that needs no working out.
+    struct Draft {
+        dst_mac: Bits<48>,
+        src_mac: Bits<48>,
+        shape: Shape,
+        head: Bits<CELL>,
+        port: Bits<1>,
+        leaves: bool,
     }
 }
 
@@ -29,11 +54,22 @@ bundle! {
 #[derive(LogicBlock, Default)]
 pub struct Patcher {
     pub clock: Signal<In, Clock>,
-    pub action: Signal<In, Action>,
-    pub fields: Signal<In, Fields>,
-    pub shape: Signal<In, Shape>,
-    pub checksums: Signal<In, Checksums>,
-    pub patch: Signal<Out, Patch>,
+    pub descriptor: Signal<In, Descriptor>,
+    pub verdict: Signal<In, Verdict>,
+    /// Six clocks later: the frame gets a CE mark.
+    pub marked: Signal<In, Bit>,
+    pub port_macs: [Signal<In, Bits<48>>; 2],
+    /// For the buffer of each port.
+    pub notes: [Signal<Out, NewNote>; 2],
+    action: Signal<Local, Action>,
+    fields: Signal<Local, Fields>,
+    shape: Signal<Local, Shape>,
+    checksums: Signal<Local, Checksums>,
+    traits: Signal<Local, Traits>,
+    link: Signal<Local, LinkHeader>,
+    chain: Signal<Local, Chain>,
+    word: Signal<Local, IpWord>,
+    draft: Delay<Draft, LATENCY>,
     change: Signal<Local, Change>,
     // Clock 0: the ICRC's flips begin.
     icrc: icrc::IcrcPatch,
@@ -46,7 +82,7 @@ pub struct Patcher {
     old_icrc: ReverseBytes<32>,
     new_icrc: ReverseBytes<32>,
     udp_high: ChecksumPatch,
-    // Clock 6: it takes in the other half, and the IP checksum the DSCP.
+    // Clock 6: it takes in the other half, and the IP checksum its fields.
     old_low: Delay<Bits<16>, 2>,
     new_low: Delay<Bits<16>, 2>,
     change_6: Delay<Change, 4>,
@@ -57,7 +93,12 @@ pub struct Patcher {
     change_8: Delay<Change, 2>,
     checksums_8: Delay<Checksums, 2>,
     flips_8: Delay<Bits<32>, 4>,
+    old_word: Signal<Local, Bits<16>>,
+    new_word: Signal<Local, Bits<16>>,
     flips: DFF<Patch>,
+    patch: Signal<Local, Patch>,
+    note: Signal<Local, Note>,
+    new_note: Signal<Local, NewNote>,
 }
 
 impl Logic for Patcher {
@@ -65,17 +106,46 @@ impl Logic for Patcher {
     fn update(&mut self) {
         clock!(self, clock, icrc, change_2, checksums_2, udp_port, checksums_4, udp_high);
         clock!(self, clock, old_low, new_low, change_6, checksums_6, udp_low, ip);
-        clock!(self, clock, change_8, checksums_8, flips_8, flips);
+        clock!(self, clock, change_8, checksums_8, flips_8, flips, draft);
+        self.action.next = self.verdict.val().action;
+        self.fields.next = self.descriptor.val().fields;
+        self.shape.next = self.descriptor.val().shape;
+        self.checksums.next = self.descriptor.val().checksums;
+        self.traits.next = self.descriptor.val().traits;
+        self.link.next = self.descriptor.val().link;
+        self.chain.next = self.descriptor.val().chain;
+        self.draft.d.next = 0.into();
+        self.draft.d.next.shape = self.shape.val();
+        self.draft.d.next.head = self.chain.val().head;
+        self.draft.d.next.port = self.fields.val().port;
+        // A frame that found no cell has no head of its own to write at.
+        self.draft.d.next.leaves = self.descriptor.val().valid
+            && self.verdict.val().leaves
+            && !self.descriptor.val().overflowed;
+
         self.change.next.old_port = self.fields.val().src_port;
         self.change.next.new_port = self.fields.val().src_port;
-        self.change.next.old_dscp = self.fields.val().dscp;
-        self.change.next.new_dscp = self.fields.val().dscp;
+        self.word.next.ttl = self.traits.val().ttl;
+        self.word.next.dscp = self.fields.val().dscp;
+        self.word.next.ecn = self.traits.val().ecn;
+        self.change.next.old_ip = self.word.val();
         if self.action.val().set_src_port && self.fields.val().has_bth {
             self.change.next.new_port = self.action.val().src_port;
         }
         if self.action.val().set_dscp && self.fields.val().has_ip {
-            self.change.next.new_dscp = self.action.val().dscp;
+            self.word.next.dscp = self.action.val().dscp;
         }
+        if self.verdict.val().fate == Fate::Relayed
+            || self.verdict.val().fate == Fate::RelayedOnBackup
+        {
+            self.word.next.ttl = self.traits.val().ttl - 1;
+            self.draft.d.next.dst_mac = self.link.val().dst_mac ^ self.verdict.val().mac;
+            self.draft.d.next.src_mac = self.link.val().src_mac ^ self.port_macs[0].val();
+            if self.verdict.val().egress == 1 {
+                self.draft.d.next.src_mac = self.link.val().src_mac ^ self.port_macs[1].val();
+            }
+        }
+        self.change.next.new_ip = self.word.val();
         self.icrc.port_flips.next = self.change.val().old_port ^ self.change.val().new_port;
         self.icrc.udp_length.next = self.checksums.val().udp_length;
         self.icrc.alignment.next = bit_cast::<2, 14>(self.shape.val().end);
@@ -101,18 +171,28 @@ impl Logic for Patcher {
         self.change_6.d.next = self.change_2.q.val();
         self.checksums_6.d.next = self.checksums_4.q.val();
         self.ip.checksum.next = self.checksums_6.q.val().ip;
-        self.ip.old_word.next = bit_cast::<16, 6>(self.change_6.q.val().old_dscp) << 2;
-        self.ip.new_word.next = bit_cast::<16, 6>(self.change_6.q.val().new_dscp) << 2;
+        self.word.next = self.change_6.q.val().new_ip;
+        if self.marked.val() {
+            self.word.next.ecn = !bits::<2>(0);
+        }
+        self.ip.old_word.next = self.change_6.q.val().old_ip.into();
+        self.ip.new_word.next = self.word.val().into();
 
         self.change_8.d.next = self.change_6.q.val();
+        self.change_8.d.next.new_ip = self.word.val();
         self.checksums_8.d.next = self.checksums_6.q.val();
         self.flips_8.d.next = self.icrc.flips.val();
         self.flips.d.next = 0.into();
         self.flips.d.next.icrc = self.flips_8.q.val();
         self.flips.d.next.src_port =
             self.change_8.q.val().old_port ^ self.change_8.q.val().new_port;
-        self.flips.d.next.dscp = self.change_8.q.val().old_dscp ^ self.change_8.q.val().new_dscp;
-        if self.change_8.q.val().old_dscp != self.change_8.q.val().new_dscp {
+        self.old_word.next = self.change_8.q.val().old_ip.into();
+        self.new_word.next = self.change_8.q.val().new_ip.into();
+        self.word.next = (self.old_word.val() ^ self.new_word.val()).into();
+        self.flips.d.next.ttl = self.word.val().ttl;
+        self.flips.d.next.dscp = self.word.val().dscp;
+        self.flips.d.next.ecn = self.word.val().ecn;
+        if self.old_word.val() != self.new_word.val() {
             self.flips.d.next.ip_checksum = self.checksums_8.q.val().ip ^ self.ip.patched.val();
         }
         // A UDP checksum of zero means none, so a sum of zero is sent as ones.
@@ -125,6 +205,18 @@ impl Logic for Patcher {
                     self.checksums_8.q.val().udp ^ self.udp_low.patched.val();
             }
         }
+
         self.patch.next = self.flips.q.val();
+        self.patch.next.dst_mac = self.draft.q.val().dst_mac;
+        self.patch.next.src_mac = self.draft.q.val().src_mac;
+        self.note.next.patch = self.patch.val();
+        self.note.next.shape = self.draft.q.val().shape;
+        self.new_note.next.note = self.note.val();
+        self.new_note.next.head = self.draft.q.val().head;
+        for port in 0..2 {
+            self.new_note.next.valid =
+                self.draft.q.val().leaves && self.draft.q.val().port.index() == port;
+            self.notes[port].next = self.new_note.val();
+        }
     }
 }

@@ -1,141 +1,126 @@
-//! The masked, ordered rules.
-
-mod sequencer;
-mod slice;
-mod store;
-
-use heddle_abi::sizes::RULES;
+use heddle_abi::policy::SECTION_ENTRIES;
 use rust_hdl::prelude::*;
 
-use crate::abi::{Action, Fields};
-use crate::parts::{Delay, LutRam};
-use sequencer::Place;
-pub use sequencer::{RULE, RuleSet};
-use slice::{DIGIT, Slice};
-use store::RuleStore;
-pub use store::{RuleReply, RuleRequest};
+use super::MatcherBus;
+use super::sequencer::{ENTRY, Trial};
+use super::slice::{DIGIT, Filling, Row, Slice};
+use crate::abi::{PAYLOAD, Section};
+use crate::bundle::{Unpack, bundle};
+use crate::parts::{Delay, LutRam, Parameter, Part};
 
-/// The clocks that the [`RuleMatcher`] takes.
+/// The clocks that a [`Matcher`] takes.
 pub const LATENCY: usize = 5;
-
-const SLICES: usize = Fields::BITS.div_ceil(DIGIT);
-const DIGITS: usize = SLICES * DIGIT;
 
 // The kernel cannot name it.
 const _: () = assert!(DIGIT == 5);
 
-#[derive(LogicBlock)]
-struct Slices {
-    pub clock: Signal<In, Clock>,
-    pub fields: Signal<In, Fields>,
-    pub bank: Signal<In, Bit>,
-    /// The rules that accept every digit, one clock later.
-    pub matching: Signal<Out, Bits<RULES>>,
-    pub compiling: Signal<In, slice::Compiling>,
-    pub value: Signal<In, Fields>,
-    pub mask: Signal<In, Fields>,
-    digits: Signal<Local, Bits<DIGITS>>,
-    value_digits: Signal<Local, Bits<DIGITS>>,
-    mask_digits: Signal<Local, Bits<DIGITS>>,
-    remaining: Signal<Local, Bits<RULES>>,
-    slices: Vec<Slice>,
+bundle! {
+    /// Where an outcome is kept.
+    struct Pigeonhole {
+        entry: Bits<ENTRY>,
+        bank: bool,
+    }
 }
 
-impl Default for Slices {
-    fn default() -> Self {
+/// One section of the policy. For a key a clock, it gives the outcome of the first entry that
+/// matches, or zero.
+#[derive(LogicBlock, Default)]
+pub struct Matcher<const KEY: usize, O: Unpack + From<LiteralType>> {
+    pub clock: Signal<In, Clock>,
+    pub key: Signal<In, Bits<KEY>>,
+    pub outcome: Signal<Out, O>,
+    pub bus: Signal<In, MatcherBus>,
+    section: Parameter<{ Section::BITS }>,
+    ours: Signal<Local, Section>,
+    trial: Signal<Local, Trial>,
+    filling: Signal<Local, Filling>,
+    stores: DFF<Bit>,
+    row: DFF<Row>,
+    digits: Signal<Local, Bits<PAYLOAD>>,
+    values: Signal<Local, Bits<PAYLOAD>>,
+    masks: Signal<Local, Bits<PAYLOAD>>,
+    slices: Vec<Slice>,
+    remaining: Signal<Local, Bits<SECTION_ENTRIES>>,
+    matching: DFF<Bits<SECTION_ENTRIES>>,
+    /// Only the lowest bit of `matching`.
+    first_matching: DFF<Bits<SECTION_ENTRIES>>,
+    late_bank: Delay<Bit, 3>,
+    number: Signal<Local, Bits<ENTRY>>,
+    matched: DFF<Bit>,
+    found: DFF<Pigeonhole>,
+    filled: Signal<Local, Pigeonhole>,
+    staged_outcome: Part<O, PAYLOAD, KEY>,
+    outcomes: LutRam<O, { Pigeonhole::BITS }>,
+    chosen: DFF<O>,
+}
+
+impl<const KEY: usize, O: Unpack + From<LiteralType>> Matcher<KEY, O> {
+    pub fn new(section: heddle_abi::Section) -> Self {
         Self {
-            clock: Default::default(),
-            fields: Default::default(),
-            bank: Default::default(),
-            matching: Default::default(),
-            compiling: Default::default(),
-            value: Default::default(),
-            mask: Default::default(),
-            digits: Default::default(),
-            value_digits: Default::default(),
-            mask_digits: Default::default(),
-            remaining: Default::default(),
-            slices: (0..SLICES).map(|_| Slice::default()).collect(),
+            section: Parameter::new(section as u8),
+            slices: (0..KEY.div_ceil(DIGIT)).map(|_| Slice::default()).collect(),
+            ..Default::default()
         }
     }
 }
 
-impl Logic for Slices {
+impl<const KEY: usize, O: Unpack + From<LiteralType>> Logic for Matcher<KEY, O> {
     #[hdl_gen]
     fn update(&mut self) {
-        self.digits.next = bit_cast::<DIGITS, { Fields::BITS }>(self.fields.val().into());
-        self.value_digits.next = bit_cast::<DIGITS, { Fields::BITS }>(self.value.val().into());
-        self.mask_digits.next = bit_cast::<DIGITS, { Fields::BITS }>(self.mask.val().into());
-        self.remaining.next = !bits::<RULES>(0);
-        for i in 0..SLICES {
+        clock!(self, clock, stores, row, matching, first_matching, late_bank, matched, found);
+        clock!(self, clock, outcomes, chosen);
+        self.ours.next = self.section.val().into();
+        self.trial.next = self.bus.val().trial;
+        self.filling.next.tries =
+            self.trial.val().valid && self.trial.val().section == self.ours.val();
+        self.filling.next.digit = self.trial.val().digit;
+        self.filling.next.starts = self.trial.val().starts;
+        self.filling.next.applies = self.trial.val().applies;
+        self.filling.next.stores = self.stores.q.val();
+        self.filling.next.row = self.row.q.val();
+        self.stores.d.next = self.filling.val().tries && self.trial.val().entry == 0;
+        self.row.d.next.digit = self.trial.val().digit;
+        self.row.d.next.bank = !self.bus.val().bank;
+        self.filled.next.entry = self.trial.val().entry;
+        self.filled.next.bank = !self.bus.val().bank;
+        self.staged_outcome.of.next = self.bus.val().value;
+        self.outcomes.write.next = self.filling.val().tries;
+        self.outcomes.write_address.next = self.filled.val().into();
+        self.outcomes.write_data.next = self.staged_outcome.is.val();
+
+        self.digits.next = bit_cast::<PAYLOAD, KEY>(self.key.val());
+        self.values.next = self.bus.val().value;
+        self.masks.next = self.bus.val().mask;
+        self.masks.next = bit_cast::<PAYLOAD, KEY>(self.masks.val().get_bits::<KEY>(0));
+        self.remaining.next = !bits::<SECTION_ENTRIES>(0);
+        for i in 0..self.slices.len() {
             self.slices[i].clock.next = self.clock.val();
             self.slices[i].digit.next = self.digits.val().get_bits::<DIGIT>(5 * i);
-            self.slices[i].bank.next = self.bank.val();
-            self.slices[i].compiling.next = self.compiling.val();
-            self.slices[i].value.next = self.value_digits.val().get_bits::<DIGIT>(5 * i);
-            self.slices[i].mask.next = self.mask_digits.val().get_bits::<DIGIT>(5 * i);
+            self.slices[i].bank.next = self.bus.val().bank;
+            self.slices[i].filling.next = self.filling.val();
+            self.slices[i].value.next = self.values.val().get_bits::<DIGIT>(5 * i);
+            self.slices[i].mask.next = self.masks.val().get_bits::<DIGIT>(5 * i);
             self.remaining.next = self.remaining.val() & self.slices[i].accepting.val();
         }
-        self.matching.next = self.remaining.val();
-    }
-}
-
-/// Gives the action of the first rule that matches, or none, for a frame a clock.
-#[derive(LogicBlock, Default)]
-pub struct RuleMatcher {
-    pub clock: Signal<In, Clock>,
-    pub fields: Signal<In, Fields>,
-    pub action: Signal<Out, Action>,
-    pub request: Signal<In, RuleRequest>,
-    pub reply: Signal<Out, RuleReply>,
-    store: RuleStore,
-    slices: Slices,
-    matching: DFF<Bits<RULES>>,
-    /// Only the lowest bit of `matching`.
-    first_matching: DFF<Bits<RULES>>,
-    late_bank: Delay<Bit, 3>,
-    number: Signal<Local, Bits<RULE>>,
-    matched: DFF<Bit>,
-    place: DFF<Place>,
-    actions: LutRam<Action, { Place::BITS }>,
-    chosen: DFF<Action>,
-}
-
-impl Logic for RuleMatcher {
-    #[hdl_gen]
-    fn update(&mut self) {
-        clock!(self, clock, store, slices, matching, first_matching, late_bank, matched, place);
-        clock!(self, clock, actions, chosen);
-        self.store.request.next = self.request.val();
-        self.reply.next = self.store.reply.val();
-        self.slices.compiling.next = self.store.compiling.val();
-        self.slices.value.next = self.store.value.val().fields;
-        self.slices.mask.next = self.store.mask.val().fields;
-        self.actions.write.next = self.store.compiling.val().tries;
-        self.actions.write_address.next = self.store.place.val().into();
-        self.actions.write_data.next = self.store.value.val().action;
-
-        self.slices.fields.next = self.fields.val();
-        self.slices.bank.next = self.store.bank.val();
-        self.late_bank.d.next = self.store.bank.val();
-        self.matching.d.next = self.slices.matching.val();
+        self.late_bank.d.next = self.bus.val().bank;
+        self.matching.d.next = self.remaining.val();
         self.first_matching.d.next = self.matching.q.val() & !(self.matching.q.val() - 1);
 
         self.number.next = 0.into();
-        for i in 0..RULES {
+        for i in 0..SECTION_ENTRIES {
             if self.first_matching.q.val().get_bit(i) {
-                self.number.next = self.number.val() | i.to_bits::<RULE>();
+                self.number.next = self.number.val() | i.to_bits::<ENTRY>();
             }
         }
         self.matched.d.next = self.first_matching.q.val().any();
-        self.place.d.next.rule = self.number.val();
-        self.place.d.next.bank = self.late_bank.q.val();
+        self.found.d.next.entry = self.number.val();
+        self.found.d.next.bank = self.late_bank.q.val();
 
-        self.actions.read_address.next = self.place.q.val().into();
+        self.outcomes.read_address.next = self.found.q.val().into();
         self.chosen.d.next = 0.into();
         if self.matched.q.val() {
-            self.chosen.d.next = self.actions.read_data.val();
+            self.chosen.d.next = self.outcomes.read_data.val();
         }
-        self.action.next = self.chosen.q.val();
+        self.outcome.next = self.chosen.q.val();
     }
 }

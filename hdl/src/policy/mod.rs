@@ -1,91 +1,133 @@
+//! The policy: where it is kept, and the blocks that other parts of the core hold it in.
+
+mod matcher;
+mod sequencer;
+mod setting;
+mod slice;
+
 use rust_hdl::prelude::*;
 
-use super::sequencer::{Place, RULE, RuleSet, Sequencer};
-use super::slice::Compiling;
-use crate::abi::{FLOW_BITS, RulePart};
+use crate::abi::{Edition, FLOW_BITS, PAYLOAD, Section};
 use crate::access::{self, Access};
 use crate::bundle::bundle;
 use crate::parts::{Delay, Ram};
+pub use matcher::{LATENCY, Matcher};
+pub use sequencer::ENTRY;
+use sequencer::{Sequencer, Trial};
+pub use setting::{SETTING, Setting, SettingBus};
+
+/// The width of an entry's index in the policy.
+const INDEX: usize = Section::BITS + ENTRY;
 
 bundle! {
-    /// What the host asks of the rules.
-    struct RuleRequest {
-        written: RulePart,
-        /// Reads the rules in force, or writes the staged ones.
+    /// Where an entry is kept.
+    struct Shelf {
+        index: Bits<INDEX>,
+        bank: bool,
+    }
+}
+
+bundle! {
+    /// What the host asks of the policy.
+    struct PolicyRequest {
+        /// A half of an entry, or with a commit its edition.
+        payload: Bits<PAYLOAD>,
+        /// Reads the policy in force, or writes the staged one.
         access: Access,
-        /// The access is to a mask, not a value and action.
+        /// The access is to a mask, not a value.
         masks: bool,
-        /// Starts to compile the staged rules. No access may come while that is busy.
+        /// No access may come while the commit is busy.
         commit: bool,
-        staged: RuleSet,
         /// Abandons a commit.
         abort: bool,
     }
 }
 
 bundle! {
-    /// What the rules tell the host.
-    struct RuleReply {
-        read: RulePart,
+    /// What the policy tells the host.
+    struct PolicyReply {
+        read: Bits<PAYLOAD>,
+        in_force: Edition,
         busy: bool,
-        in_force: RuleSet,
+        committed: bool,
     }
 }
 
-/// Keeps the rules in force and the staged ones as the host wrote them, to be read back and to be
-/// compiled into the slices.
-#[derive(LogicBlock, Default)]
-pub struct RuleStore {
-    pub clock: Signal<In, Clock>,
-    pub request: Signal<In, RuleRequest>,
-    pub reply: Signal<Out, RuleReply>,
-    pub bank: Signal<Out, Bit>,
-    pub compiling: Signal<Out, Compiling>,
-    /// The rule that is being tried, and its place.
-    pub value: Signal<Out, RulePart>,
-    pub mask: Signal<Out, RulePart>,
-    pub place: Signal<Out, Place>,
-    values: Ram<RulePart, { Place::BITS }>,
-    masks: Ram<RulePart, { Place::BITS }>,
-    access: Signal<Local, Access>,
-    address: Signal<Local, Place>,
-    read_masks: Delay<Bit, 2>,
-    answer: Delay<RulePart, { access::LATENCY - 2 }>,
-    sequencer: Sequencer,
+bundle! {
+    /// What every [`Matcher`] hears.
+    struct MatcherBus {
+        value: Bits<PAYLOAD>,
+        mask: Bits<PAYLOAD>,
+        trial: Trial,
+        /// The bank in force.
+        bank: bool,
+    }
 }
 
-impl Logic for RuleStore {
+/// Keeps the policy in force and the staged one as the host wrote them, to be read back and to be
+/// handed out by a commit.
+#[derive(LogicBlock, Default)]
+pub struct PolicyStore {
+    pub clock: Signal<In, Clock>,
+    pub request: Signal<In, PolicyRequest>,
+    pub reply: Signal<Out, PolicyReply>,
+    pub to_matchers: Signal<Out, MatcherBus>,
+    pub to_settings: Signal<Out, SettingBus>,
+    sequencer: Sequencer,
+    values: Ram<Bits<PAYLOAD>, { Shelf::BITS }>,
+    masks: Ram<Bits<PAYLOAD>, { Shelf::BITS }>,
+    access: Signal<Local, Access>,
+    payload: Signal<Local, Bits<PAYLOAD>>,
+    wanted: Signal<Local, Bits<{ Trial::BITS }>>,
+    shelf: Signal<Local, Shelf>,
+    trial: Delay<Trial, 2>,
+    read_masks: Delay<Bit, 2>,
+    answer: Delay<Bits<PAYLOAD>, { access::LATENCY - 2 }>,
+}
+
+impl Logic for PolicyStore {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, values, masks, read_masks, answer, sequencer);
-        self.sequencer.commit.next = self.request.val().commit;
-        self.sequencer.staged.next = self.request.val().staged;
-        self.sequencer.abort.next = self.request.val().abort;
-        self.reply.next.busy = self.sequencer.busy.val();
-        self.reply.next.in_force = self.sequencer.in_force.val();
-        self.bank.next = self.sequencer.bank.val();
-        self.compiling.next = self.sequencer.compiling.val();
-        self.place.next = self.sequencer.tried.val();
-
+        clock!(self, clock, sequencer, values, masks, trial, read_masks, answer);
         self.access.next = self.request.val().access;
-        self.address.next.rule = bit_cast::<RULE, FLOW_BITS>(self.access.val().index);
-        self.address.next.bank = !self.sequencer.bank.val();
+        self.payload.next = self.request.val().payload;
+        self.sequencer.commit.next = self.request.val().commit;
+        self.sequencer.staged.next = self.payload.val().get_bits::<{ Edition::BITS }>(0).into();
+        self.sequencer.abort.next = self.request.val().abort;
+
+        self.shelf.next.index = bit_cast::<INDEX, FLOW_BITS>(self.access.val().index);
+        self.shelf.next.bank = !self.sequencer.bank.val();
         self.values.write.next = self.access.val().write && !self.request.val().masks;
         self.masks.write.next = self.access.val().write && self.request.val().masks;
-        self.values.write_address.next = self.address.val().into();
-        self.masks.write_address.next = self.address.val().into();
-        self.values.write_data.next = self.request.val().written;
-        self.masks.write_data.next = self.request.val().written;
-        self.masks.write_data.next.action = 0.into();
+        self.values.write_address.next = self.shelf.val().into();
+        self.masks.write_address.next = self.shelf.val().into();
+        self.values.write_data.next = self.payload.val();
+        self.masks.write_data.next = self.payload.val();
 
-        self.address.next.bank = self.sequencer.bank.val();
+        // A trial starts with the index of its entry.
+        self.wanted.next = self.sequencer.trial.val().into();
         if self.sequencer.busy.val() {
-            self.address.next = self.sequencer.wanted.val();
+            self.shelf.next.index = self.wanted.val().get_bits::<INDEX>(0);
+        } else {
+            self.shelf.next.bank = self.sequencer.bank.val();
         }
-        self.values.read_address.next = self.address.val().into();
-        self.masks.read_address.next = self.address.val().into();
-        self.value.next = self.values.read_data.val();
-        self.mask.next = self.masks.read_data.val();
+        self.values.read_address.next = self.shelf.val().into();
+        self.masks.read_address.next = self.shelf.val().into();
+        self.trial.d.next = self.sequencer.trial.val();
+
+        self.to_matchers.next.value = self.values.read_data.val();
+        self.to_matchers.next.mask = self.masks.read_data.val();
+        self.to_matchers.next.trial = self.trial.q.val();
+        self.to_matchers.next.bank = self.sequencer.bank.val();
+        self.to_settings.next.value = 0.into();
+        if self.trial.q.val().applies {
+            self.to_settings.next.value = self.values.read_data.val().get_bits::<SETTING>(0);
+        }
+        self.to_settings.next.valid =
+            self.trial.q.val().valid && self.trial.q.val().section == Section::Settings;
+        self.to_settings.next.entry = self.trial.q.val().entry;
+        self.to_settings.next.swaps = self.sequencer.swaps.val();
+        self.to_settings.next.bank = self.sequencer.bank.val();
 
         self.read_masks.d.next = self.request.val().masks;
         self.answer.d.next = self.values.read_data.val();
@@ -93,5 +135,8 @@ impl Logic for RuleStore {
             self.answer.d.next = self.masks.read_data.val();
         }
         self.reply.next.read = self.answer.q.val();
+        self.reply.next.in_force = self.sequencer.in_force.val();
+        self.reply.next.busy = self.sequencer.busy.val();
+        self.reply.next.committed = self.sequencer.committed.val();
     }
 }

@@ -1,10 +1,10 @@
-use heddle_abi::sizes::RULES;
+use heddle_abi::policy::SECTION_ENTRIES;
 use rust_hdl::prelude::*;
 
 use crate::bundle::bundle;
 use crate::parts::LutRam;
 
-/// The bits of a frame's fields that one slice looks at. With the bank, they fill a LUT's address.
+/// The bits of a key that one slice looks at. With the bank, they fill a LUT's address.
 pub const DIGIT: usize = 5;
 
 bundle! {
@@ -16,38 +16,38 @@ bundle! {
 }
 
 bundle! {
-    /// What the compiler tells every slice.
-    struct Compiling {
-        /// Try this digit on the rule that comes with it.
+    /// What a matcher tells its slices during a commit. Entries come from the last to the first.
+    struct Filling {
+        /// Try this digit on the entry that comes with it.
         tries: bool,
         digit: Bits<DIGIT>,
-        /// That rule is one of the set.
+        /// It is the first to be tried on this digit.
+        starts: bool,
+        /// It is one of the section's.
         applies: bool,
-        /// Every rule has been tried: store the row.
+        /// Every entry has been tried: store the row.
         stores: bool,
         row: Row,
     }
 }
 
-/// Tells in one clock which rules accept one digit of a frame's fields. The answer for each value
-/// of the digit is in a table, which costs a third of the LUTs that comparators would.
+/// Tells in one clock which entries accept one digit of a key. The answer for each value of the
+/// digit is in a table, which costs a third of the LUTs that comparators would.
 #[derive(LogicBlock, Default)]
 pub struct Slice {
     pub clock: Signal<In, Clock>,
     pub digit: Signal<In, Bits<DIGIT>>,
     pub bank: Signal<In, Bit>,
-    pub accepting: Signal<Out, Bits<RULES>>,
-    pub compiling: Signal<In, Compiling>,
+    pub accepting: Signal<Out, Bits<SECTION_ENTRIES>>,
+    pub filling: Signal<In, Filling>,
     pub value: Signal<In, Bits<DIGIT>>,
     pub mask: Signal<In, Bits<DIGIT>>,
     row: Signal<Local, Row>,
-    rows: LutRam<Bits<RULES>, { Row::BITS }>,
-    looked_up: DFF<Bits<RULES>>,
-    accepts: Signal<Local, Bit>,
-    gathered: DFF<Bits<RULES>>,
+    rows: LutRam<Bits<SECTION_ENTRIES>, { Row::BITS }>,
+    looked_up: DFF<Bits<SECTION_ENTRIES>>,
+    earlier: Signal<Local, Bits<SECTION_ENTRIES>>,
+    gathered: DFF<Bits<SECTION_ENTRIES>>,
 }
-
-const _: () = assert!(RULES == 64);
 
 impl Logic for Slice {
     #[hdl_gen]
@@ -60,13 +60,19 @@ impl Logic for Slice {
         self.looked_up.d.next = self.rows.read_data.val();
         self.accepting.next = self.looked_up.q.val();
 
-        self.accepts.next = self.compiling.val().applies
-            && !((self.compiling.val().digit ^ self.value.val()) & self.mask.val()).any();
-        if self.compiling.val().tries {
-            self.gathered.d.next = (self.gathered.q.val() >> 1).replace_bit(63, self.accepts.val());
+        self.earlier.next = 0.into();
+        if self.filling.val().tries {
+            if !self.filling.val().starts {
+                self.earlier.next = self.gathered.q.val() << 1;
+            }
+            self.gathered.d.next = self.earlier.val().replace_bit(
+                0,
+                self.filling.val().applies
+                    && ((self.filling.val().digit ^ self.value.val()) & self.mask.val()) == 0,
+            );
         }
-        self.rows.write.next = self.compiling.val().stores;
-        self.rows.write_address.next = self.compiling.val().row.into();
+        self.rows.write.next = self.filling.val().stores;
+        self.rows.write_address.next = self.filling.val().row.into();
         self.rows.write_data.next = self.gathered.q.val();
     }
 }

@@ -9,6 +9,7 @@ use rust_hdl::prelude::*;
 use crate::abi::{EPOCH_BITS, FLOW_BITS, Record, Sample, TICK_BITS};
 use crate::access::{self, Access};
 use crate::parts::{Delay, LutRam};
+use update::CNP_TICK;
 
 /// The clocks from a frame's read of its record to its write: the banks, the choice of the
 /// freshest copy, and the update.
@@ -24,6 +25,13 @@ pub struct FlowState {
     pub valid: Signal<In, Bit>,
     pub flow: Signal<In, Bits<FLOW_BITS>>,
     pub sample: Signal<In, Sample>,
+    /// Its slot has its sender's QP.
+    pub paired: Signal<In, Bit>,
+    /// Six clocks later: it leaves with a CE mark.
+    pub congested: Signal<In, Bit>,
+    pub cnp_ticks: Signal<In, Bits<8>>,
+    /// Two clocks after that: it is to be answered with a CNP.
+    pub notifies: Signal<Out, Bit>,
     pub ticks: Signal<In, Bits<TICK_BITS>>,
     pub epoch: Signal<In, Bits<EPOCH_BITS>>,
     pub access: Signal<In, Access>,
@@ -47,6 +55,11 @@ pub struct FlowState {
     /// The frame just before has no result yet when the others are chosen from.
     follows: Delay<Bit, 2>,
     freshest: DFF<Record>,
+    late_paired: Delay<Bit, { access::LATENCY }>,
+    wants_cnp: DFF<Bit>,
+    now: DFF<Bits<TICK_BITS>>,
+    cnp_horizon: DFF<Bits<CNP_TICK>>,
+    notifying: DFF<Bit>,
     update: update::Update,
     result: DFF<Record>,
 }
@@ -65,6 +78,7 @@ impl Logic for FlowState {
     fn update(&mut self) {
         clock!(self, clock, banks, late_same, late_sample, results, turn, result_turn);
         clock!(self, clock, is_pending, follows, freshest, result);
+        clock!(self, clock, late_paired, wants_cnp, now, cnp_horizon, notifying);
         self.banks.host.next = self.access.val();
         self.banks.host_written.next = self.written.val();
         self.granted.next = self.banks.granted.val();
@@ -73,6 +87,7 @@ impl Logic for FlowState {
         self.banks.lookup.next.read = self.valid.val();
         self.banks.lookup.next.write = false;
         self.banks.lookup.next.index = self.flow.val();
+        self.late_paired.d.next = self.valid.val() && self.paired.val();
         self.late_sample.d.next = self.sample.val();
         self.earlier.next.read = false;
         self.earlier.next.write = self.valid.val();
@@ -106,12 +121,22 @@ impl Logic for FlowState {
             self.freshest.d.next = self.results.read_data.val();
         }
 
+        self.wants_cnp.d.next =
+            self.late_paired.q.val() && self.congested.val() && self.cnp_ticks.val().any();
+        self.now.d.next = self.ticks.val();
+        self.cnp_horizon.d.next = self.ticks.val().get_bits::<CNP_TICK>(0)
+            - bit_cast::<CNP_TICK, 8>(self.cnp_ticks.val());
+
         self.update.old.next = self.freshest.q.val();
         if self.follows.q.val() {
             self.update.old.next = self.result.q.val();
         }
         self.update.sample.next = self.late_sample.q.val();
-        self.update.ticks.next = self.ticks.val();
+        self.update.ticks.next = self.now.q.val();
+        self.update.congested.next = self.wants_cnp.q.val();
+        self.update.cnp_horizon.next = self.cnp_horizon.q.val();
+        self.notifying.d.next = self.update.notifies.val();
+        self.notifies.next = self.notifying.q.val();
         self.update.epoch.next = self.epoch.val();
         self.result.d.next = self.update.updated.val();
         self.turn.d.next = self.turn.q.val() + 1;
