@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use heddle_abi::policy::SECTION_ENTRIES;
 use heddle_abi::registers::Identity;
-use heddle_abi::sizes::{RULES, SizeError};
-use heddle_abi::{Fault, FlowKey};
+use heddle_abi::sizes::SizeError;
+use heddle_abi::{Fault, FlowKey, Section};
 
 use crate::bus::BusError;
 use crate::options::{LEAST_RING_BITS, MOST_RING_BITS};
@@ -95,6 +96,10 @@ fn explain(fault: Fault) -> &'static str {
     }
 }
 
+fn lowercase(section: Section) -> String {
+    format!("{section:?}").to_lowercase()
+}
+
 /// What is wrong with a call's arguments.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum InputError {
@@ -106,12 +111,29 @@ pub enum InputError {
         /// Its value.
         bits: u8,
     },
-    /// The rules do not fit.
-    #[error("there are {0} rules, but a card holds {RULES}: merge or remove some")]
-    TooManyRules(usize),
-    /// A number of a rule is wider than its field.
-    #[error("the rule at index {0} has a VLAN id over 4095, a QP over 0xffffff or a DSCP over 63")]
-    RuleRange(usize),
+    /// A section of the policy does not fit.
+    #[error(
+        "there are {count} {}, but a card holds {SECTION_ENTRIES}: merge or remove some",
+        lowercase(*.section)
+    )]
+    TooManyEntries {
+        /// The section.
+        section: Section,
+        /// Its entries.
+        count: usize,
+    },
+    /// A number of the policy is wider than its field.
+    #[error(
+        "entry {index} of the policy's {} has a number that is wider than its field: the register \
+         manual gives each width",
+        lowercase(*.section)
+    )]
+    EntryRange {
+        /// The section.
+        section: Section,
+        /// The entry's place in it, from 0.
+        index: usize,
+    },
     /// A number of a flow is wider than its field.
     #[error(
         "the flow from {} to QP {} of {} on VLAN {} has a VLAN id over 4095, a QP over 0xffffff \

@@ -15,9 +15,9 @@ mod error;
 mod exchanges;
 mod flow;
 mod options;
+mod policy;
 mod registers;
 mod rings;
-mod rules;
 mod stream;
 mod tally;
 
@@ -26,6 +26,6 @@ pub use driver::Driver;
 pub use error::{Error, InputError, Result};
 pub use flow::{Flow, FlowSpec, Outcome, Pair};
 pub use options::{Options, Traffic};
-pub use rules::digest;
+pub use policy::digest;
 pub use stream::{EndReason, FlowEvent, Miss};
 pub use tally::{Counts, Tally};

@@ -45,7 +45,7 @@ pub struct Options {
     pub command_timeout: Duration,
     /// The sizes of the rings.
     pub rings: RingSizes,
-    /// Remove the flows and rules that an earlier driver left, instead of adopting them.
+    /// Remove the flows that an earlier driver left, instead of adopting them. Its policy stays.
     pub wipe: bool,
 }
 

@@ -172,10 +172,10 @@ mod tests {
         let mut rng = SmallRng::seed_from_u64(2);
         let (mut history, mut truth) = (History::default(), Counts::default());
         for _ in 0..1000 {
-            let [a, b, c, d, e, f, g, h] = std::array::from_fn(|_| rng.random_range(0..1 << 27));
+            let [a, b, c, d, e, f, g, h] = std::array::from_fn(|_| rng.random_range(0..1 << 26));
             truth += Counts {
-                packets: rng.random_range(0..1 << 32),
-                bytes: rng.random_range(0..1 << 40),
+                packets: rng.random_range(0..1 << 28),
+                bytes: rng.random_range(0..1 << 36),
                 ce_marks: a,
                 cnps: b,
                 sequence_naks: c,
@@ -190,6 +190,28 @@ mod tests {
             assert_eq!(history.tally.counts, truth);
             assert!(!history.is_behind(&on_card));
         }
+    }
+
+    #[test]
+    fn no_counter_wraps_in_two_default_sweeps_with_one_flow_filling_both_ports() {
+        const BYTES_PER_SECOND: f64 = 2.0 * 100e9 / 8.0;
+        const LEAST_BYTES_ON_THE_WIRE: f64 = 84.0;
+        let bytes = BYTES_PER_SECOND * 2.0 * crate::Options::default().sweep_period.as_secs_f64();
+        let frames = (bytes / LEAST_BYTES_ON_THE_WIRE) as u64;
+        let gained = Counts {
+            packets: frames,
+            bytes: bytes as u64,
+            ce_marks: frames,
+            cnps: frames,
+            sequence_naks: frames,
+            rnr_naks: frames,
+            fatal_naks: frames,
+            retransmissions: frames,
+            gaps: frames,
+            icrc_errors: frames,
+        };
+        let on_card = Record::unpack(&gained.to_record().pack());
+        assert_eq!(Counts::between(&Record::default(), &on_card), gained);
     }
 
     #[test]

@@ -9,8 +9,8 @@ use std::io::{self, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use heddle_abi::Rule;
-use heddle_abi::sizes::RULES;
+use heddle_abi::policy::SECTION_ENTRIES;
+use heddle_abi::{Rule, Section};
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -106,10 +106,11 @@ impl Config {
             }
             .into(),
         })?;
-        if let Some(extra) = rules.get(RULES) {
+        if let Some(extra) = rules.get(SECTION_ENTRIES) {
             return Err(Mistake::at(
                 extra,
-                crate::InputError::TooManyRules(rules.len()).to_string(),
+                crate::InputError::TooManyEntries { section: Section::Rules, count: rules.len() }
+                    .to_string(),
             ));
         }
         Ok(Self { rules: rules.iter().map(rule::compile).collect::<Result<_, _>>()? })

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use heddle_abi::{Action, Rule};
+use heddle_abi::{Action, Rule, RuleOutcome};
 use serde::Deserialize;
 use toml::{Spanned, Value};
 
@@ -31,7 +31,8 @@ struct Term<'a> {
 pub(super) fn compile(rule: &Spanned<RuleText>) -> Result<Rule, Mistake> {
     let terms = terms(&rule.get_ref().conditions)?;
     let all = terms.iter().fold(Condition::default(), |all, term| all.and(&term.condition));
-    Ok(Rule { value: all.value, mask: all.mask, action: action(rule, &terms)? })
+    let outcome = RuleOutcome { action: action(rule, &terms)?, mirror: false };
+    Ok(Rule { value: all.value, mask: all.mask, outcome })
 }
 
 fn terms(table: &Table) -> Result<Vec<Term<'_>>, Mistake> {

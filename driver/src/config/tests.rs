@@ -46,13 +46,13 @@ set = { src_port = 50000, dscp = 24 }
 #[test]
 fn the_example_drops_and_edits() {
     let [drop, edit] = parse(EXAMPLE).unwrap()[..] else { panic!("two rules") };
-    assert_eq!(drop.action, Action { drop: true, ..Action::default() });
+    assert_eq!(drop.outcome.action, Action { drop: true, ..Action::default() });
     assert!(drop.matches(&Fields { pkey: 0x8001, ..roce("10.2.255.1") }));
     assert!(!drop.matches(&Fields { pkey: 0x8001, ..roce("10.3.0.1") }));
     assert!(!drop.matches(&Fields { pkey: 0x0001, ..roce("10.2.0.1") }));
     let edits =
         Action { drop: false, set_src_port: true, src_port: 50000, set_dscp: true, dscp: 24 };
-    assert_eq!(edit.action, edits);
+    assert_eq!(edit.outcome.action, edits);
     assert!(edit.matches(&Fields { dest_qp: Qpn(0x11), ..roce("fd00::1") }));
 }
 
@@ -151,9 +151,9 @@ fn a_wrong_match_names_its_place_and_cause() {
 #[test]
 fn a_wrong_rule_names_its_place_and_cause() {
     let rules = |count| "[[rule]]\naction = 'drop'\n".repeat(count);
-    assert_eq!(parse(&rules(RULES)).unwrap().len(), RULES);
+    assert_eq!(parse(&rules(SECTION_ENTRIES)).unwrap().len(), SECTION_ENTRIES);
     for (text, expected) in [
-        (rules(RULES + 1).as_str(), "129:1: there are 65 rules, but a card holds 64"),
+        (rules(SECTION_ENTRIES + 1).as_str(), "129:1: there are 65 rules, but a card holds 64"),
         ("[[rules]]", "1:3: unknown field `rules`"),
         ("[rule]\naction = 'drop'", "1:1: write `[[rule]]`"),
         ("[[rule]]\nacton = 'drop'", "2:1: unknown field `acton`"),

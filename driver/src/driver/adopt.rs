@@ -9,17 +9,21 @@ use heddle_abi::{Command, Event, FlowId, Layout, Register, Slot};
 use super::Driver;
 use crate::bus::Bus;
 use crate::entries::{Entry, UNPAIRED};
+use crate::policy::HeldPolicy;
 use crate::registers::Registers;
 use crate::rings::wrong_answer;
-use crate::rules::RuleSet;
 use crate::{Error, FlowEvent, Pair, Result};
 
 impl<B: Bus> Driver<B> {
-    /// Reads back the rules, flows and counts, and finishes what was left half done.
+    /// Reads back the policy, flows and counts, and finishes what was left half done. It commits
+    /// no policy: that would open a closed card, or let tenants reach each other.
     pub(super) fn adopt(&mut self) -> Result<()> {
         let tables = Tables::from_word(self.rings.bus.get(Register::Tables)?);
-        self.rules = RuleSet::read(&mut self.rings, tables)?;
+        self.policy = HeldPolicy::read(&mut self.rings, tables)?;
         let slots = self.read_slots(tables)?;
+        if self.options.wipe {
+            return slots.into_iter().try_for_each(|(index, _)| self.write_slot(index));
+        }
         if slots.is_empty() {
             return Ok(());
         }
@@ -33,15 +37,6 @@ impl<B: Bus> Driver<B> {
             self.mend_pair(id, now)?;
         }
         self.publish_staged()
-    }
-
-    /// Removes all rules and flows.
-    pub(super) fn wipe(&mut self) -> Result<()> {
-        let tables = Tables::from_word(self.rings.bus.get(Register::Tables)?);
-        for (index, _) in self.read_slots(tables)? {
-            self.write_slot(index)?;
-        }
-        self.rules.write(&mut self.rings)
     }
 
     /// The valid slots, by rising index.

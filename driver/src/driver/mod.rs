@@ -8,15 +8,15 @@ mod table;
 
 use std::time::Duration;
 
-use heddle_abi::{FlowId, FlowKey, Rule, Sizes};
+use heddle_abi::{FlowId, FlowKey, Policy, Sizes};
 
 use crate::bus::Bus;
 use crate::cuckoo::Cuckoo;
 use crate::entries::{Entries, Entry};
 use crate::exchanges::Exchanges;
+use crate::policy::HeldPolicy;
 use crate::registers::Registers;
 use crate::rings::Rings;
-use crate::rules::RuleSet;
 use crate::stream::Stream;
 use crate::{Counters, Error, Flow, FlowEvent, Options, Result, Traffic};
 
@@ -26,7 +26,7 @@ const EVENTS_PER_REPORT: usize = 6;
 /// The most events that a sweep can cause for a flow: it is new, loses its pair and ends.
 const EVENTS_PER_FLOW: usize = 3;
 
-/// One open card. Dropping it leaves the card forwarding, with its flows and rules.
+/// One open card. Dropping it leaves the card forwarding, with its flows and policy.
 pub struct Driver<B> {
     rings: Rings<B>,
     options: Options,
@@ -35,7 +35,7 @@ pub struct Driver<B> {
     entries: Entries,
     /// Flows that wait for the end of a batch of reports before they go to the card.
     staged: Vec<FlowId>,
-    rules: RuleSet,
+    policy: HeldPolicy,
     exchanges: Exchanges,
     stream: Stream,
     unattributed_misses: u64,
@@ -48,7 +48,7 @@ pub struct Driver<B> {
 
 impl<B: Bus> Driver<B> {
     /// Resets the function, checks what the card is, starts its rings, and adopts the flows and
-    /// rules that it holds. Traffic is not disturbed.
+    /// policy that it holds. Traffic is not disturbed.
     pub fn open(mut bus: B, options: Options) -> Result<Self> {
         options.check()?;
         bus.reset()?;
@@ -61,7 +61,7 @@ impl<B: Bus> Driver<B> {
             layout: Cuckoo::new(sizes),
             entries: Entries::new(slots),
             staged: Vec::new(),
-            rules: RuleSet::default(),
+            policy: HeldPolicy::default(),
             exchanges: Exchanges::default(),
             stream: Stream::new(EVENTS_PER_FLOW * slots + EVENTS_PER_REPORT * reports, slots),
             unattributed_misses: 0,
@@ -75,7 +75,7 @@ impl<B: Bus> Driver<B> {
             driver.layout.prefault();
             driver.entries.prefault();
         }
-        driver.program(if options.wipe { Self::wipe } else { Self::adopt })?;
+        driver.program(Self::adopt)?;
         Ok(driver)
     }
 
@@ -139,22 +139,30 @@ impl<B: Bus> Driver<B> {
         self.entries.len()
     }
 
-    /// Replaces all rules at once: each frame meets either the old set or the new.
-    pub fn set_rules(&mut self, rules: &[Rule]) -> Result<()> {
-        let rules = RuleSet::new(rules)?;
-        self.program(|driver| rules.write(&mut driver.rings))?;
-        self.rules = rules;
+    /// Replaces the whole policy at once: each frame meets either the old or the new. The first
+    /// call opens a card that was built closed. After that, an unchanged policy costs nothing.
+    pub fn set_policy(&mut self, policy: &Policy) -> Result<()> {
+        let policy = HeldPolicy::new(policy)?;
+        self.program(|driver| {
+            if policy == driver.policy { Ok(()) } else { policy.write(&mut driver.rings) }
+        })?;
+        self.policy = policy;
         Ok(())
     }
 
-    /// The rules in force.
-    pub fn rules(&self) -> &[Rule] {
-        &self.rules.rules
+    /// The policy in force.
+    pub fn policy(&self) -> &Policy {
+        &self.policy.policy
     }
 
-    /// The [digest](crate::digest) that came with the rules in force.
+    /// The [digest](crate::digest) that came with the policy in force.
     pub fn digest(&self) -> u64 {
-        self.rules.digest
+        self.policy.digest
+    }
+
+    /// Whether the card was built closed and has had no policy yet, so that it drops all RoCE.
+    pub fn is_closed(&self) -> bool {
+        self.sizes.closed && !self.policy.is_committed
     }
 
     /// Reads the counters.
