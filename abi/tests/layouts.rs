@@ -6,8 +6,10 @@ use std::fmt::Debug;
 use heddle_abi::headers::*;
 use heddle_abi::layout::{Field, ones};
 use heddle_abi::opcode::OpcodeTraits;
+use heddle_abi::policy::*;
 use heddle_abi::registers::*;
 use heddle_abi::rings::*;
+use heddle_abi::settings::*;
 use heddle_abi::*;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -55,6 +57,9 @@ proptest! {
         flow_layouts!(check);
         frame_layouts!(check);
         opcode_layouts!(check);
+        policy_layouts!(check);
+        setting_layouts!(check);
+        counter_layouts!(check);
         round_trip::<Sizes>(&Line(words));
     }
 
@@ -71,19 +76,22 @@ proptest! {
 
     #[test]
     fn commands_and_events_survive_their_lines(words: [u64; 8], index in 0..1_u32 << 17) {
-        let mut events = 0;
+        let (mut commands, mut events) = (0, 0);
         for &operation in &Operation::ALL[1..] {
             let line = with_envelope(words, Envelope { operation, index, count: 1 });
-            let command = Command::decode(&line).unwrap();
-            prop_assert_eq!(Envelope::unpack(&command.encode()).operation, operation);
-            prop_assert_eq!(Command::decode(&command.encode()), Some(command));
+            prop_assert!(Command::decode(&line).is_some() || Event::decode(&line).is_some());
+            if let Some(command) = Command::decode(&line) {
+                commands += 1;
+                prop_assert_eq!(Envelope::unpack(&command.encode()).operation, operation);
+                prop_assert_eq!(Command::decode(&command.encode()), Some(command));
+            }
             if let Some(event) = Event::decode(&line) {
                 events += 1;
                 prop_assert_eq!(event.encode().0[0], line.0[0]);
                 prop_assert_eq!(Event::decode(&event.encode()), Some(event));
             }
         }
-        prop_assert_eq!(events, 5);
+        prop_assert_eq!((commands, events), (10, 7));
     }
 }
 
@@ -94,7 +102,7 @@ fn unknown_operations_and_writes_of_other_counts_are_no_commands() {
         let line = Line([number | 1 << 28, 0, 0, 0, 0, 0, 0, 0]);
         assert_eq!((Command::decode(&line), Event::decode(&line)), (None, None));
     }
-    for operation in [WriteSlot, WriteRecord, WriteRuleValue, WriteRuleMask] {
+    for operation in [WriteSlot, WriteRecord, WritePolicyValue, WritePolicyMask] {
         for count in [0, 2] {
             assert_eq!(Command::decode(&Envelope { operation, index: 0, count }.pack()), None);
         }
@@ -114,28 +122,62 @@ fn everything_fits_its_line_or_register() {
     for (name, bits, room) in [
         (Slot::NAME, Slot::BITS, 8 * Line::BYTES - PAYLOAD_AT),
         (Record::NAME, Record::BITS, 8 * Line::BYTES - PAYLOAD_AT),
-        (RulePart::NAME, RulePart::BITS, 8 * Line::BYTES - PAYLOAD_AT),
+        ("Payload", Payload::BITS, 8 * Line::BYTES - PAYLOAD_AT),
+        (Edition::NAME, Edition::BITS, 8 * Line::BYTES - PAYLOAD_AT),
+        (HostFrame::NAME, HostFrame::BITS, 8 * Line::BYTES - PAYLOAD_AT),
         (Report::NAME, Report::BITS, 8 * Line::BYTES),
         (Envelope::NAME, Envelope::BITS, PAYLOAD_AT),
         (Status::NAME, Status::BITS, 64),
         (Identity::NAME, Identity::BITS, 64),
         (Sizes::NAME, Sizes::BITS, 64),
         (Tables::NAME, Tables::BITS, 64),
+        (Links::NAME, Links::BITS, 64),
+        (Injection::NAME, Injection::BITS, 64),
         (RingSizes::NAME, RingSizes::BITS, 64),
     ] {
         assert!(bits <= room, "{name} has {bits} bits, but room for {room}");
     }
 }
 
+/// The offset and name of each of a port's counters.
+fn counters(port: PortId) -> Vec<(u32, String)> {
+    let of_priority = |priority| {
+        PriorityCounter::ALL.iter().map(move |c| (c.offset(port, priority), c.name(priority)))
+    };
+    (Counter::ALL.iter().map(|counter| (counter.offset(port), counter.name())))
+        .chain(Class::ALL.iter().map(|class| (class.offset(port), class.name())))
+        .chain(Fate::ALL.iter().map(|fate| (fate.offset(port), fate.name())))
+        .chain((0..PRIORITIES as u8).flat_map(of_priority))
+        .collect()
+}
+
 #[test]
 fn registers_and_counters_have_places_of_their_own_in_the_bar() {
     let mut offsets: Vec<_> = Register::ALL.iter().map(|register| register.offset()).collect();
-    for port in PortId::ALL {
-        offsets.extend(Counter::ALL.iter().map(|counter| counter.offset(port)));
-        offsets.extend(Class::ALL.iter().map(|class| class.offset(port)));
-    }
+    offsets.extend(PortId::ALL.into_iter().flat_map(counters).map(|(offset, _)| offset));
     assert!(offsets.iter().all(|offset| offset % 8 == 0 && *offset < BAR_BYTES));
     assert_eq!(BTreeSet::from_iter(&offsets).len(), offsets.len());
+}
+
+#[test]
+fn counters_have_names_of_their_own_as_mlx5_spells_them() {
+    let mut names = BTreeSet::new();
+    for (_, name) in counters(PortId::Host) {
+        assert!(names.insert(name.clone()), "two counters are called {name}");
+    }
+    for name in [
+        "rx_packets_phy",
+        "rx_crc_errors_phy",
+        "rx_discards_phy",
+        "rx_pause_ctrl_phy",
+        "tx_pause_storm_error_events",
+        "np_cnp_sent",
+        "rx_prio0_bytes",
+        "rx_prio3_buf_discard",
+        "tx_prio7_pause_duration",
+    ] {
+        assert!(names.contains(name), "no counter is called {name}");
+    }
 }
 
 #[test]

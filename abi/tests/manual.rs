@@ -1,10 +1,14 @@
 //! Prints docs/registers.md from the layouts, and checks that the committed page is the same.
 
+use std::ops::Range;
 use std::{env, fs};
 
-use heddle_abi::layout::Member;
+use heddle_abi::counters::PRIORITY_PLACES;
+use heddle_abi::layout::{Field, Member};
+use heddle_abi::policy::*;
 use heddle_abi::registers::*;
 use heddle_abi::rings::*;
+use heddle_abi::settings::*;
 use heddle_abi::*;
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/registers.md");
@@ -44,7 +48,9 @@ fn layouts() -> Vec<Description> {
     ring_layouts!(add);
     flow_layouts!(add);
     frame_layouts!(add);
-    all.retain(|layout| ![Register::NAME, Counter::NAME].contains(&layout.name));
+    policy_layouts!(add);
+    setting_layouts!(add);
+    all.retain(|layout| layout.name != Register::NAME);
     all
 }
 
@@ -53,6 +59,8 @@ fn page() -> String {
     let sections: Vec<_> = layouts.iter().map(|layout| section(layout, &layouts)).collect();
     let (registers, counters, sections) = (registers(), counters(), sections.join("\n"));
     let (about_registers, about_counters) = (prose(Register::DOC), prose(Counter::DOC));
+    let (priority_counters, policy) = (priority_counters(), policy());
+    let (priority_bytes, payload_bits) = (8 * PRIORITY_PLACES, Payload::BITS);
     let (line_bytes, magic, version) =
         (Line::BYTES, Identity::CURRENT.magic, Identity::CURRENT.version);
     format!(
@@ -73,6 +81,9 @@ BAR0 has {BAR_BYTES} bytes. Every register is 64 bits wide, and is read and writ
 {about_counters}
 
 {counters}
+Each priority has these. The offsets are those of priority 0, and each further priority's are {priority_bytes} bytes on.
+
+{priority_counters}
 ## Rings
 
 A ring is made of lines of {line_bytes} bytes, and starts at a multiple of {ALIGNMENT}. Bit 0 of a line is the
@@ -85,6 +96,23 @@ lowest bit of its first byte. Indices count lines from zero and wrap at 65,536; 
 | Report | The card | A [Report](#report) | The card counts it as lost |
 | Status | The card | A [Status](#status), sent after the lines that it covers | It is one line, rewritten |
 
+## The pool
+
+Whole frames pass through a pool of at most {POOL_BUFFERS} buffers of one size, which lie end to end from `PoolBase`.
+
+| Frame | The host writes | The card answers with the event |
+|---|---|---|
+| Mirrored to the host | A free buffer's number to `Offer` | `FrameReceived`, with a [HostFrame](#hostframe) |
+| Sent by the host | An [Injection](#injection) to `Inject` | `FrameSent`, with the same |
+
+## The policy
+
+All configuration is one policy of {POLICY_ENTRIES} entries, which `CommitPolicy` replaces as a whole between two frames. An entry
+has a value and a mask of {payload_bits} bits each. The value is a key and then an outcome, and the mask is a key. In each
+[Section](#section) but the settings, the first entry whose masked key matches a frame gives the outcome, and no match
+gives zero. Zero leaves a frame alone, so an empty policy is a wire.
+
+{policy}
 ## Layouts
 
 A structure is packed with its first field lowest. An address of 128 bits is an IPv6 address, or IPv4 mapped to
@@ -104,11 +132,53 @@ fn registers() -> String {
 fn counters() -> String {
     let counters = Counter::ALL.iter().map(|c| (PortId::ALL.map(|port| c.offset(port)), c.name()));
     let classes = Class::ALL.iter().map(|c| (PortId::ALL.map(|port| c.offset(port)), c.name()));
-    let rows = counters.chain(classes).zip(Counter::MEMBERS.iter().chain(Class::MEMBERS));
-    let rows = rows.map(|(([host, fabric], name), member)| {
+    let fates = Fate::ALL.iter().map(|c| (PortId::ALL.map(|port| c.offset(port)), c.name()));
+    let members = [Counter::MEMBERS, Class::MEMBERS, Fate::MEMBERS].concat();
+    counter_table(counters.chain(classes).chain(fates), &members)
+}
+
+fn priority_counters() -> String {
+    let counters = PriorityCounter::ALL.iter();
+    let counters = counters.map(|c| (PortId::ALL.map(|port| c.offset(port, 0)), c.name(0)));
+    counter_table(counters, PriorityCounter::MEMBERS)
+}
+
+fn counter_table(counters: impl Iterator<Item = ([u32; 2], String)>, members: &[Member]) -> String {
+    let rows = counters.zip(members).map(|(([host, fabric], name), member)| {
         [offset(host), offset(fabric), code(&name), prose(member.doc)]
     });
     table(["Host port", "Fabric port", "Counter", "Meaning"], rows)
+}
+
+fn policy() -> String {
+    fn matched<K: Layout, O: Layout>(section: Section, _: &[Match<K, O>]) -> [String; 3] {
+        let value = format!("{}, and from bit {} {}", link(K::NAME), K::BITS, link(O::NAME));
+        row(section, 0..SECTION_ENTRIES, value)
+    }
+    fn setting<S: Layout>(entries: Range<usize>, order: &str) -> [String; 3] {
+        row(Section::Settings, entries, format!("{}{order}", link(S::NAME)))
+    }
+    fn row(section: Section, entries: Range<usize>, value: String) -> [String; 3] {
+        let [first, last] =
+            [entries.start, entries.end - 1].map(|at| section.first() as usize + at);
+        let entries = if first == last { first.to_string() } else { format!("{first} to {last}") };
+        [entries, code(&format!("{section:?}")), value]
+    }
+    let Policy { rules, guards, sources, destinations, routes, neighbours, settings: _ } =
+        Policy::default();
+    let rows = [
+        matched(Section::Rules, &rules),
+        matched(Section::Guards, &guards),
+        matched(Section::Sources, &sources),
+        matched(Section::Destinations, &destinations),
+        matched(Section::Routes, &routes),
+        matched(Section::Neighbours, &neighbours),
+        setting::<RateLimit>(0..TENANTS, ", by tenant"),
+        setting::<PrioritySettings>(PRIORITY_ENTRY..PORT_ENTRY, ", by port and then priority"),
+        setting::<PortSettings>(PORT_ENTRY..CARD_ENTRY, ", by port"),
+        setting::<CardSettings>(CARD_ENTRY..CARD_ENTRY + 1, ""),
+    ];
+    table(["Entries", "Section", "Value"], rows.into_iter())
 }
 
 fn section(layout: &Description, all: &[Description]) -> String {
@@ -125,8 +195,7 @@ fn section(layout: &Description, all: &[Description]) -> String {
             end += bits;
             let place = if bits == 1 { at.to_string() } else { format!("{}:{at}", end - 1) };
             let is_layout = all.iter().any(|layout| layout.name == kind);
-            let kind =
-                if is_layout { format!("[{kind}](#{})", kind.to_lowercase()) } else { "".into() };
+            let kind = if is_layout { link(kind) } else { "".into() };
             [place, code(name), kind, prose(doc)]
         });
         table(["Bits", "Field", "Layout", "Meaning"], rows)
@@ -141,6 +210,10 @@ fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; 
 
 fn prose(doc: &[&str]) -> String {
     doc.concat().trim().into()
+}
+
+fn link(layout: &str) -> String {
+    format!("[{layout}](#{})", layout.to_lowercase())
 }
 
 fn code(name: &str) -> String {
