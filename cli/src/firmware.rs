@@ -24,6 +24,9 @@ pub struct Synth {
     /// Take the design from this file instead of the built-in core
     #[arg(long, value_name = "FILE")]
     verilog: Option<PathBuf>,
+    /// Build a core that drops all RoCE from power-up until its first policy
+    #[arg(long, conflicts_with = "verilog")]
+    closed: bool,
 }
 
 pub fn run(Firmware::Synth(synth): Firmware, output: Output) -> Result<(), Failure> {
@@ -32,7 +35,7 @@ pub fn run(Firmware::Synth(synth): Firmware, output: Output) -> Result<(), Failu
         Some(file) => fs::read_to_string(file)
             .with_context(|| format!("cannot read {}", file.display()))
             .map_err(Failure::bad_input)?,
-        None => heddle_hdl::verilog(Sizes::FULL)?,
+        None => heddle_hdl::verilog(Sizes { closed: synth.closed, ..Sizes::FULL })?,
     };
     note(format_args!("synthesising {}; the whole core takes a few minutes", synth.module));
     let report = synthesise(&yosys, &verilog, &synth.module).map_err(|error| match error {
@@ -48,15 +51,15 @@ pub fn run(Firmware::Synth(synth): Firmware, output: Output) -> Result<(), Failu
 
 fn text(report: &Report) -> String {
     let row = |name: &str, cost: Cost, levels: u32| {
-        let Cost { luts, flip_flops, block_rams, ultrarams } = cost;
-        [&name as &dyn ToString, &luts, &flip_flops, &block_rams, &ultrarams, &levels]
+        let Cost { luts, flip_flops, block_rams, ultrarams, dsps } = cost;
+        [&name as &dyn ToString, &luts, &flip_flops, &block_rams, &ultrarams, &dsps, &levels]
             .map(ToString::to_string)
     };
     let blocks = report.blocks.iter().map(|block| {
         row(&block.name, block.cost, block.deepest.as_ref().map_or(0, |path| path.levels))
     });
     let costs = table(
-        &["block", "LUTs", "flip-flops", "block RAMs", "UltraRAMs", "levels"],
+        &["block", "LUTs", "flip-flops", "block RAMs", "UltraRAMs", "DSPs", "levels"],
         1,
         blocks.chain([row("total", report.cost, report.lut_levels)]),
     );

@@ -33,7 +33,7 @@ pub enum Error {
     Netlist(#[from] serde_json::Error),
     #[error(
         "{name} became a {kind}, whose depth is unknown; \
-         avoid it (LD* is a latch, DSP* a product), or add it to firmware/src/primitive.rs"
+         avoid it (LD* is a latch), or add it to firmware/src/primitive.rs"
     )]
     UnknownCell { name: String, kind: String },
     #[error("a combinational loop runs through {through}; break it with a register")]

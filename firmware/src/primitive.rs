@@ -1,7 +1,7 @@
 //! The UltraScale+ cells that Yosys maps to: what each costs, and how paths cross it.
 
-use crate::Cost;
 use crate::netlist::Pin;
+use crate::{Cost, MOST_LEVELS};
 
 /// The bits of a `CARRY4`, which Yosys uses on every family.
 pub const CARRY_BITS: usize = 4;
@@ -12,6 +12,9 @@ pub enum Primitive {
     /// A slice's wide multiplexer, or an inverter, which the next cell absorbs.
     Free,
     Carry,
+    /// A multiplier. Yosys leaves a `DSP48E2`'s own registers unused, so paths run through it, and
+    /// that takes most of a clock.
+    Dsp,
     FlipFlop,
     /// It is written on a clock, and read through a LUT without one.
     LutMemory {
@@ -31,6 +34,7 @@ impl Primitive {
             "LUT1" | "LUT2" | "LUT3" | "LUT4" | "LUT5" | "LUT6" => Self::Lut,
             "INV" | "MUXF7" | "MUXF8" | "MUXF9" => Self::Free,
             "CARRY4" => Self::Carry,
+            "DSP48E2" => Self::Dsp,
             "FDRE" | "FDSE" | "FDCE" | "FDPE" => Self::FlipFlop,
             "SRL16E" | "SRLC32E" => Self::LutMemory { luts: 1, write_address: None },
             "RAM64X1S" => ram(1, "A"),
@@ -51,6 +55,7 @@ impl Primitive {
         match self {
             Self::Lut => Cost { luts: 1, ..none },
             Self::Free | Self::Carry => none,
+            Self::Dsp => Cost { dsps: 1, ..none },
             Self::FlipFlop => Cost { flip_flops: 1, ..none },
             Self::LutMemory { luts, .. } => Cost { luts, ..none },
             Self::BlockRam { halves } => Cost { block_rams: halves as f64 / 2.0, ..none },
@@ -65,7 +70,7 @@ impl Primitive {
     /// The levels from the clock to its outputs, if it holds state.
     pub fn launch_levels(self) -> Option<u32> {
         match self {
-            Self::Lut | Self::Free | Self::Carry => None,
+            Self::Lut | Self::Free | Self::Carry | Self::Dsp => None,
             Self::LutMemory { .. } => Some(1),
             Self::FlipFlop | Self::BlockRam { .. } | Self::UltraRam => Some(0),
         }
@@ -86,6 +91,7 @@ impl Primitive {
     pub fn levels(self, input: Pin, output: Pin) -> Option<u32> {
         let reaches = match self {
             Self::Free => return Some(0),
+            Self::Dsp => return Some(MOST_LEVELS),
             Self::Lut => true,
             Self::Carry if input.port == "DI" && output.port == "O" => input.bit < output.bit,
             Self::Carry => input.bit <= output.bit,

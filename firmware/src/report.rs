@@ -25,6 +25,8 @@ pub struct Cost {
     pub block_rams: f64,
     /// UltraRAMs.
     pub ultrarams: usize,
+    /// DSP slices.
+    pub dsps: usize,
 }
 
 impl AddAssign for Cost {
@@ -33,6 +35,7 @@ impl AddAssign for Cost {
         self.flip_flops += other.flip_flops;
         self.block_rams += other.block_rams;
         self.ultrarams += other.ultrarams;
+        self.dsps += other.dsps;
     }
 }
 

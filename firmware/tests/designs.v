@@ -62,6 +62,15 @@ module ram_into_logic(input clock, write, input [8:0] to, from, input [71:0] dat
     always @(posedge clock) word <= fetched ^ data;
 endmodule
 
+module product(input clock, input [15:0] a, b, output reg [31:0] result);
+    reg [15:0] x, y;
+    always @(posedge clock) {x, y, result} <= {a, b, {16'b0, x} * y};
+endmodule
+
+module logic_into_product(input clock, input [15:0] a, b, output reg [31:0] result);
+    always @(posedge clock) result <= {16'b0, a ^ b} * b;
+endmodule
+
 module ring(input a, b, output out);
     assign out = (out & a) ^ b;
 endmodule

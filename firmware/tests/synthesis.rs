@@ -74,6 +74,15 @@ fn a_ram_may_feed_neither_logic_nor_a_port() {
 }
 
 #[test]
+fn a_product_takes_a_whole_clock() {
+    let (alone, late) = (report("product"), report("logic_into_product"));
+    // No register has moved into the DSP, where the weighing would not see it.
+    assert_eq!(alone.cost, Cost { dsps: 1, flip_flops: 64, ..Cost::default() });
+    assert_eq!((alone.lut_levels, alone.broken_limits().len()), (6, 0));
+    assert_eq!((late.lut_levels, late.broken_limits().len()), (7, 1));
+}
+
+#[test]
 fn what_cannot_be_weighed_is_named() {
     let message = |top| attempt(top).unwrap_err().to_string();
     assert_eq!(message("ring"), "a combinational loop runs through out; break it with a register");
