@@ -1,131 +1,145 @@
-//! The path of a frame, and the registers.
+//! The card as its owner sees it: ports, timers, registers and DMA.
 
+use heddle_abi::counters::{COUNTER_BASE, PLACES};
 use heddle_abi::flow::ticks;
-use heddle_abi::layout::{ones, width_of};
-use heddle_abi::registers::{self, COUNTER_BASE, COUNTER_GROUP, Identity};
-use heddle_abi::{
-    Action, Class, ConnectStep, Counter, Layout, Line, PortId, Register, Report, Sample, Sizes,
-};
+use heddle_abi::headers::FCS_BYTES;
+use heddle_abi::registers::{self, Identity, Links};
+use heddle_abi::settings::FIRST_DRAW;
+use heddle_abi::{Counter, Layout, Line, PortId, Register, Sizes};
 
-use crate::rings::{Request, Rings};
+use crate::NEVER;
+use crate::host::{Host, Mirrored, Request};
+use crate::port::{Port, Queued};
+use crate::reply::Replies;
 use crate::tables::Tables;
-use crate::{FCS_BYTES, Parsed, edit, parse};
 
-/// The length at which the card stops counting a frame's bytes.
-const LONGEST_COUNTED: u64 = ones(width_of::<Sample>("length"));
 const REGISTER_BYTES: u32 = 8;
-const COUNTERS: usize = PortId::ALL.len() * 2 * COUNTER_GROUP as usize;
 
-/// What the card decided about a frame.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Verdict {
-    /// It does not leave, whatever the cause.
-    pub drop: bool,
-    /// Its flow is in the table.
-    pub hit: bool,
-}
-
-/// A card whose outputs are never congested.
+/// A card. It takes a few kilobytes, and more only for the flows, policy and frames that it holds.
 pub struct Card {
-    tables: Tables,
-    rings: Rings,
-    /// As they lie in BAR0.
-    counters: [u64; COUNTERS],
+    pub(crate) tables: Tables,
+    pub(crate) ports: [Port; 2],
+    pub(crate) link_up: [bool; 2],
+    pub(crate) replies: Replies,
+    pub(crate) host: Host,
+    /// That of the last frame.
+    pub(crate) draw: u32,
 }
 
 impl Card {
-    /// A card at power-up.
+    /// A card at power-up, with both links up.
     pub fn new(sizes: Sizes) -> Self {
-        Self { tables: Tables::new(sizes), rings: Rings::default(), counters: [0; COUNTERS] }
+        Self {
+            tables: Tables::new(sizes),
+            ports: Default::default(),
+            link_up: [true; 2],
+            replies: Replies::default(),
+            host: Host::default(),
+            draw: FIRST_DRAW,
+        }
     }
 
-    /// Takes a frame without FCS. Unless the verdict drops it, it leaves by the other port, as
-    /// edited in place.
-    pub fn receive(
-        &mut self,
-        port: PortId,
-        frame: &mut [u8],
-        bad_fcs: bool,
-        now_ns: u64,
-    ) -> Verdict {
-        let parsed = match bad_fcs {
-            true => Parsed { class: Class::BadFcs, ..Parsed::default() },
-            false => parse(frame, port),
-        };
-        let wire_bytes = LONGEST_COUNTED.min(frame.len() as u64) + FCS_BYTES as u64;
-        self.add(Counter::RxPacketsPhy.offset(port), 1);
-        self.add(Counter::RxBytesPhy.offset(port), wire_bytes);
-        self.add(parsed.class.offset(port), 1);
-        if parsed.class.is_damaged() {
-            return Verdict { drop: true, hit: false };
-        }
+    /// Says whether a port's link is up. Only routes and the `Links` register heed it.
+    pub fn set_link(&mut self, port: PortId, up: bool) {
+        self.link_up[port as usize] = up;
+    }
 
-        let by_rule = match parsed.class {
-            Class::LinkControl | Class::Pause => Action::default(),
-            _ => self.tables.rules.action(&parsed.fields),
-        };
-        let by_flow = if parsed.class.is_roce() { self.track(&parsed, now_ns) } else { None };
-        let action = by_flow.map_or(by_rule, |by_flow| merge(by_rule, by_flow));
-        if action.drop {
-            self.add(Counter::RxActionDrops.offset(port), 1);
+    /// When a port may next come to have a frame to send, if nothing else happens before.
+    pub fn next_timer(&self) -> Option<u64> {
+        let injection = self.host.injector.offer().is_some();
+        let timers = self.ports.iter().filter(|port| injection || port.is_busy()).map(Port::timer);
+        Some(timers.fold(self.replies.timer(), u64::min)).filter(|&timer| timer != NEVER)
+    }
+
+    /// Runs the timers that are due by now. Every call that takes the time does this first.
+    #[inline]
+    pub fn advance(&mut self, now_ns: u64) {
+        for port in &mut self.ports {
+            port.advance(now_ns);
+        }
+        self.replies.advance(now_ns);
+    }
+
+    /// Whether [`Self::transmit`] has a frame for a port, as of the last time that it was told.
+    pub fn has_frame(&self, port: PortId) -> bool {
+        self.ports[port as usize].has_frame()
+            || self.replies.ready_for(port)
+            || self.may_inject(port)
+    }
+
+    fn may_inject(&self, port: PortId) -> bool {
+        self.host.injector.offer().is_some_and(|injection| {
+            injection.port == port && !self.ports[port as usize].is_paused(injection.priority)
+        })
+    }
+
+    /// The frame, without FCS, that a port starts to send now that its wire is free: PFC first,
+    /// then a reply, then injected and queued frames in turn.
+    pub fn transmit(&mut self, id: PortId, now_ns: u64) -> Option<Vec<u8>> {
+        self.advance(now_ns);
+        let may_inject = self.may_inject(id);
+        let port = &mut self.ports[id as usize];
+        let mut injects = false;
+        let frame = if let Some(pause) = port.take_pause(now_ns) {
+            pause
+        } else if let Some(reply) = self.replies.take(id, now_ns) {
+            port.counters[reply.counter] += 1;
+            reply.bytes
+        } else if may_inject && !(port.injected_last && port.has_frame()) {
+            injects = true;
+            self.host.take_injected(port, now_ns)?
         } else {
-            edit::apply(frame, &parsed, &action);
-            self.add(Counter::TxPacketsPhy.offset(port.other()), 1);
-            self.add(Counter::TxBytesPhy.offset(port.other()), wire_bytes);
-        }
-        Verdict { drop: action.drop, hit: by_flow.is_some() }
-    }
-
-    /// Counts a RoCEv2 frame in its flow's record or reports it. Returns its flow's action.
-    fn track(&mut self, parsed: &Parsed, now_ns: u64) -> Option<Action> {
-        let Parsed { fields, sample, connect, .. } = *parsed;
-        let (key, port) = (fields.key(), fields.port);
-        let slot = self.tables.look_up(&key);
-        if let Some(slot) = &slot {
-            self.tables.count(slot.flow, &sample, now_ns);
-        }
-        let (hit, connects) = (slot.is_some(), connect.step != ConnectStep::Absent);
-        let counter = match (sample.icrc_error, hit) {
-            (true, _) => Counter::RxIcrcErrors,
-            (false, true) => Counter::FlowHits,
-            (false, false) => Counter::FlowMisses,
+            let queued = port.dequeue()?;
+            self.release(queued, now_ns)
         };
-        self.add(counter.offset(port), 1);
-
-        if !hit || connects {
-            let (src_port, seen) = (fields.src_port, ticks(now_ns));
-            let report = Report { key, sample, connect, port, hit, src_port, seen };
-            if !self.rings.report(report, self.tables.sizes.report_queue()) {
-                self.add(
-                    Counter::LostReports.offset(port),
-                    (counter == Counter::FlowMisses).into(),
-                );
-                self.add(Counter::LostConnects.offset(port), connects.into());
-            }
-        }
-        slot.map(|slot| slot.action)
+        let port = &mut self.ports[id as usize];
+        port.injected_last = injects;
+        port.counters[Counter::TxPacketsPhy] += 1;
+        port.counters[Counter::TxBytesPhy] += (frame.len() + FCS_BYTES) as u64;
+        Some(frame)
     }
 
-    fn add(&mut self, offset: u32, amount: u64) {
-        self.counters[((offset - COUNTER_BASE) / REGISTER_BYTES) as usize] += amount;
+    /// Gives up the cells of a frame that has left its queue, or leaves them to the host.
+    fn release(&mut self, frame: Queued, now_ns: u64) -> Vec<u8> {
+        let source = &mut self.ports[frame.source as usize];
+        source.give_up(frame.priority, frame.bytes.len(), now_ns);
+        if let Some(bytes) = frame.original {
+            let mirrored =
+                Mirrored { bytes, port: frame.source, dropped: false, seen: ticks(now_ns) };
+            self.host.mirror.hand_over(mirrored, &mut self.ports);
+        } else {
+            source.buffer.free(frame.bytes.len());
+        }
+        frame.bytes
     }
 
     /// Reads the register at `offset` in BAR0.
-    pub fn read(&self, offset: u32, now_ns: u64) -> u64 {
-        if let Some(place) = offset.checked_sub(COUNTER_BASE) {
-            return self.counters.get((place / REGISTER_BYTES) as usize).copied().unwrap_or(0);
+    pub fn read(&mut self, offset: u32, now_ns: u64) -> u64 {
+        self.advance(now_ns);
+        if let Some(place) = offset.checked_sub(COUNTER_BASE).map(|at| at / REGISTER_BYTES) {
+            let port = self.ports.get((place / PLACES) as usize);
+            return port.map_or(0, |port| port.counter(place % PLACES, now_ns));
         }
-        let tables = &self.tables;
+        let Tables { sizes, policy, flows, .. } = &self.tables;
+        let cells = |port: PortId| self.ports[port as usize].buffer.cells_in_use() as u64;
         match register_at(offset) {
             Some(Register::Identity) => Identity::CURRENT.to_word(),
-            Some(Register::Sizes) => tables.sizes.to_word(),
+            Some(Register::Sizes) => sizes.to_word(),
             Some(Register::Now) => now_ns,
-            Some(Register::Tables) => {
-                let rules = tables.rules.count() as u8;
-                registers::Tables { rules, slots_written: tables.slots_written() }.to_word()
+            Some(Register::Tables) => registers::Tables {
+                counts: policy.edition.counts,
+                committed: policy.commits > 0,
+                slots_written: flows.slots_written,
             }
-            Some(Register::Digest) => tables.rules.digest(),
-            Some(Register::Status) => self.rings.status_as_sent().to_word(),
+            .to_word(),
+            Some(Register::Digest) => policy.edition.digest,
+            Some(Register::HostCells) => cells(PortId::Host),
+            Some(Register::FabricCells) => cells(PortId::Fabric),
+            Some(Register::Status) => self.host.rings.status_as_sent().to_word(),
+            Some(Register::Links) => {
+                let [host, fabric] = self.link_up;
+                Links { host, fabric }.to_word()
+            }
             _ => 0,
         }
     }
@@ -133,23 +147,32 @@ impl Card {
     /// Writes the register at `offset` in BAR0.
     pub fn write(&mut self, offset: u32, value: u64) {
         if let Some(register) = register_at(offset) {
-            self.rings.write(register, value);
+            self.host.write(register, value);
         }
     }
 
-    /// Clears rings, DMA and the interrupt. Earlier reads must not be completed afterwards.
+    /// Clears rings, pool, DMA and the interrupt. Earlier reads must not be completed afterwards.
     pub fn function_reset(&mut self) {
-        self.rings = Rings::default();
+        self.host.reset(&mut self.ports);
     }
 
     /// Works until it needs its host. After `None` it has nothing to do until another call.
-    pub fn next_request(&mut self) -> Option<Request> {
-        self.rings.next_request(&mut self.tables)
+    pub fn next_request(&mut self, now_ns: u64) -> Option<Request> {
+        self.advance(now_ns);
+        let commits = self.tables.policy.commits;
+        let request = self.host.next_request(&mut self.tables, &mut self.ports, now_ns);
+        if self.tables.policy.commits != commits {
+            let settings = &self.tables.policy.settings;
+            for (index, port) in self.ports.iter_mut().enumerate() {
+                port.configure(settings.ports[index], settings.priorities[index], now_ns);
+            }
+        }
+        request
     }
 
     /// Takes the next line of its [`Request::Read`]s, or `None` if the host could not read it.
-    pub fn read_completed(&mut self, line: Option<Line>) {
-        self.rings.read_completed(line);
+    pub fn read_completed(&mut self, tag: u8, line: Option<Line>) {
+        self.host.read_completed(tag, line);
     }
 }
 
@@ -157,12 +180,10 @@ fn register_at(offset: u32) -> Option<Register> {
     Register::ALL.get((offset / REGISTER_BYTES) as usize).copied()
 }
 
-fn merge(rule: Action, flow: Action) -> Action {
-    Action {
-        drop: rule.drop || flow.drop,
-        set_src_port: rule.set_src_port || flow.set_src_port,
-        src_port: if flow.set_src_port { flow.src_port } else { rule.src_port },
-        set_dscp: rule.set_dscp || flow.set_dscp,
-        dscp: if flow.set_dscp { flow.dscp } else { rule.dscp },
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn ten_thousand_idle_cards_fit_in_80_megabytes() {
+        assert!(size_of::<super::Card>() <= 8000, "{}", size_of::<super::Card>());
     }
 }

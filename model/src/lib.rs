@@ -1,18 +1,26 @@
 //! The reference model of the card: frame by frame, behind the same registers and rings as the RTL.
 //!
-//! It has no clock, no buffer and no I/O. Whoever owns a [`Card`] tells it the time, hands it whole
-//! frames, and carries its [`Request`]s to host memory.
+//! It has no clock, no wires and no I/O. Whoever owns a [`Card`] tells it the time, which must not
+//! go back, hands it whole frames, asks each port for a frame when its wire is free, and carries
+//! its [`Request`]s to host memory. Between calls it needs attention only at [`Card::next_timer`].
 
 mod card;
 mod edit;
+mod flows;
+mod host;
+mod judge;
 mod parser;
-mod rings;
-mod rules;
+mod policy;
+mod port;
+mod receive;
+mod reply;
 mod tables;
 
-pub use card::{Card, Verdict};
-pub use parser::{Offsets, Parsed, parse, parse_headers};
-pub use rings::Request;
+pub use card::Card;
+pub use heddle_abi::headers::FCS_BYTES;
+pub use host::Request;
+pub use parser::{Offsets, Parsed, Traits, parse, parse_headers};
+pub use receive::Verdict;
 
-/// The size of the frame check sequence, which the MAC strips and adds.
-pub const FCS_BYTES: usize = 4;
+/// The time of what is not going to happen.
+const NEVER: u64 = u64::MAX;

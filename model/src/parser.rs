@@ -3,12 +3,14 @@
 use std::net::Ipv4Addr;
 
 use heddle_abi::headers::{
-    Aeth, Bth, CONGESTION_EXPERIENCED, CmDisconnect, CmReply, CmRequest, Deth, Ethernet, Ipv4,
-    Ipv6, MAX_FRAME, MAX_TAGS, MIN_FRAME, MIN_PATH_MTU, Mad, ROCE_PORT, Reth, Udp, VlanTag, cm,
-    ether_type, protocol,
+    Aeth, Arp, Bth, CONGESTION_EXPERIENCED, CmDisconnect, CmReply, CmRequest, Deth, Discovery,
+    Ethernet, Ipv4, Ipv6, MAX_FRAME, MAX_TAGS, MIN_FRAME, MIN_PATH_MTU, Mad, Pfc, ROCE_PORT, Reth,
+    Udp, VlanTag, arp, cm, discovery, ether_type, pfc, protocol,
 };
 use heddle_abi::opcode::{TRAITS, UD_SEND_ONLY, XRCETH_BYTES};
-use heddle_abi::{Class, Connect, ConnectStep, Fields, Nak, PortId, Qpn, Sample, Transport, icrc};
+use heddle_abi::{
+    Class, Connect, ConnectStep, Fields, Gid, Nak, PortId, Qpn, Sample, Transport, icrc,
+};
 
 /// Every header up to the BTH ends within this many bytes.
 const HEAD_BYTES: usize = 128;
@@ -26,6 +28,33 @@ pub struct Parsed {
     pub connect: Connect,
     /// Where its headers are.
     pub offsets: Offsets,
+    /// What else its tags and IP header say.
+    pub traits: Traits,
+}
+
+/// What a frame's tags and IP header say beside its `Fields`. What it lacks is zero.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Traits {
+    /// Its VLAN tags: 0 to 2.
+    pub tags: u8,
+    /// The outer tag's priority.
+    pub pcp: u8,
+    /// The TTL or hop limit.
+    pub ttl: u8,
+    /// The ECN field.
+    pub ecn: u8,
+    /// It is IPv4 with more fragments, or at a fragment offset.
+    pub fragment: bool,
+    /// It is IPv4 with options.
+    pub options: bool,
+}
+
+/// What an ARP request or a neighbour solicitation asks.
+#[derive(Default)]
+pub(crate) struct Solicitation {
+    pub target: Gid,
+    /// Its sender's address is unspecified, or is its target.
+    pub probe: bool,
 }
 
 /// Places in a frame, in bytes from its start. A part that the frame lacks is at zero.
@@ -46,9 +75,6 @@ struct Datagram {
     payload_at: usize,
     end: usize,
     starts_payload: bool,
-    /// It has no options and is not a fragment.
-    plain: bool,
-    ecn: u8,
 }
 
 /// Parses a frame without FCS, and checks its ICRC.
@@ -79,19 +105,47 @@ pub fn parse_headers(frame: &[u8], port: PortId) -> Parsed {
 }
 
 impl Parsed {
-    fn ethernet(&mut self, frame: &[u8]) -> Class {
-        let mut head = [0; HEAD_BYTES];
-        let known = frame.len().min(HEAD_BYTES);
-        head[..known].copy_from_slice(&frame[..known]);
+    /// What the frame says, if it is PFC.
+    #[inline]
+    pub(crate) fn pfc(&self, frame: &[u8]) -> Option<Pfc> {
+        if self.class != Class::Pause || self.fields.has_vlan {
+            return None;
+        }
+        let (header, body) = (Ethernet::read(frame)?, Pfc::read(&frame[self.offsets.ip..])?);
+        (header.dst_mac == pfc::MAC && body.opcode == pfc::OPCODE).then_some(body)
+    }
 
+    /// What the frame asks, if it is an ARP request or a neighbour solicitation.
+    #[inline]
+    pub(crate) fn solicitation(&self, frame: &[u8]) -> Option<Solicitation> {
+        let (fields, at) = (&self.fields, self.offsets.ip);
+        if fields.ether_type == ether_type::ARP {
+            let Arp { format, operation, sender, target, .. } = Arp::read(&frame[at..])?;
+            let (probe, target) = (sender == 0 || sender == target, Ipv4Addr::from(target).into());
+            let asks = (format, operation) == (arp::FORMAT, arp::REQUEST);
+            return asks.then_some(Solicitation { target, probe });
+        }
+        let may_ask = (ether_type::IPV6, protocol::ICMPV6, discovery::HOP_LIMIT);
+        if (fields.ether_type, fields.protocol, self.traits.ttl) != may_ask {
+            return None;
+        }
+        let Discovery { kind, code, target, .. } =
+            Discovery::read(&head(frame)[at + Ipv6::BYTES..])?;
+        let probe = fields.src == Gid::default() || fields.src == target;
+        ((kind, code) == (discovery::SOLICITATION, 0)).then_some(Solicitation { target, probe })
+    }
+
+    fn ethernet(&mut self, frame: &[u8]) -> Class {
+        let head = head(frame);
         let (fields, mut at) = (&mut self.fields, Ethernet::BYTES);
         fields.ether_type = Ethernet::read(&head).unwrap_or_default().ether_type;
         for _ in 0..MAX_TAGS {
             if ether_type::TAGS.contains(&fields.ether_type) {
                 let tag = VlanTag::read(&head[at..]).unwrap_or_default();
                 if !fields.has_vlan {
-                    (fields.has_vlan, fields.vlan) = (true, tag.vlan);
+                    (fields.has_vlan, fields.vlan, self.traits.pcp) = (true, tag.vlan, tag.pcp);
                 }
+                self.traits.tags += 1;
                 fields.ether_type = tag.ether_type;
                 at += VlanTag::BYTES;
             }
@@ -114,12 +168,13 @@ impl Parsed {
         self.fields.src = Ipv4Addr::from(ip.src).into();
         self.fields.dst = Ipv4Addr::from(ip.dst).into();
         (self.fields.protocol, self.fields.dscp) = (ip.protocol, ip.dscp);
+        (self.traits.ttl, self.traits.ecn) = (ip.ttl, ip.ecn);
+        self.traits.fragment = ip.more_fragments || ip.fragment_offset != 0;
+        self.traits.options = ip.header_words != 5;
         Some(Datagram {
             payload_at: self.offsets.ip + 4 * usize::from(ip.header_words),
             end: self.offsets.ip + usize::from(ip.total_length),
             starts_payload: ip.fragment_offset == 0,
-            plain: ip.header_words == 5 && !ip.more_fragments,
-            ecn: ip.ecn,
         })
     }
 
@@ -127,9 +182,10 @@ impl Parsed {
         let ip = Ipv6::read(header).filter(|ip| ip.version == 6)?;
         (self.fields.src, self.fields.dst) = (ip.src, ip.dst);
         (self.fields.protocol, self.fields.dscp) = (ip.next_header, ip.dscp);
+        (self.traits.ttl, self.traits.ecn) = (ip.hop_limit, ip.ecn);
         let payload_at = self.offsets.ip + Ipv6::BYTES;
         let end = payload_at + usize::from(ip.payload_length);
-        Some(Datagram { payload_at, end, starts_payload: true, plain: true, ecn: ip.ecn })
+        Some(Datagram { payload_at, end, starts_payload: true })
     }
 
     fn transport(&mut self, frame: &[u8], head: &[u8], ip: &Datagram) -> Class {
@@ -151,7 +207,8 @@ impl Parsed {
         let bth = Bth::read(&head[bth_at..]).unwrap_or_default();
         let traits = &TRAITS[usize::from(bth.opcode)];
         let least = Bth::BYTES + usize::from(traits.extension_bytes + bth.pad) + icrc::BYTES;
-        let well_formed = ip.plain
+        let well_formed = !self.traits.options
+            && !self.traits.fragment
             && bth.version == 0
             && ip.end <= frame.len()
             && ip.end == ip.payload_at + usize::from(udp.length)
@@ -168,7 +225,7 @@ impl Parsed {
         self.sample = Sample {
             length: frame.len() as u16,
             icrc_error: false,
-            marked: ip.ecn == CONGESTION_EXPERIENCED,
+            marked: self.traits.ecn == CONGESTION_EXPERIENCED,
             cnp: traits.class == Class::Cnp,
             nak: Aeth::read(extension).filter(|_| traits.has_aeth).map_or(Nak::Absent, Nak::from),
             transport: traits.transport,
@@ -183,6 +240,15 @@ impl Parsed {
         }
         traits.class
     }
+}
+
+/// The start of a frame, with zeros past its end.
+#[inline(always)]
+fn head(frame: &[u8]) -> [u8; HEAD_BYTES] {
+    let mut head = [0; HEAD_BYTES];
+    let known = frame.len().min(HEAD_BYTES);
+    head[..known].copy_from_slice(&frame[..known]);
+    head
 }
 
 fn connect(datagram: &[u8]) -> Option<Connect> {

@@ -1,39 +1,13 @@
-//! The flow table, the flows' records, and the commands that read and write them and the rules.
+//! The commands that read and write the flow table, the records and the policy.
 
 use std::ops::Range;
 
-use heddle_abi::flow::{Step, ticks};
-use heddle_abi::hash::KeyHash;
-use heddle_abi::layout::{ones, width_of};
+use heddle_abi::policy::POLICY_ENTRIES;
 use heddle_abi::rings::Envelope;
-use heddle_abi::sizes::RULES;
-use heddle_abi::{
-    Command, Event, FlowId, FlowKey, Layout, Line, Nak, Record, Sample, Sizes, Slot, Transport,
-};
+use heddle_abi::{Command, Event, FlowId, Layout, Line, Sizes};
 
-use crate::rules::Rules;
-
-/// Packed entries that are zero until written. Memory is taken a page at a time, as it is used.
-struct Ram {
-    lines: Vec<[u64; 8]>,
-    depth: usize,
-}
-
-impl Ram {
-    #[inline]
-    fn get<L: Layout>(&self, index: u32) -> L {
-        L::unpack(&Line(self.lines.get(index as usize).copied().unwrap_or_default()))
-    }
-
-    #[inline]
-    fn set(&mut self, index: u32, entry: impl Layout) {
-        if self.lines.is_empty() {
-            // The allocator hands out zeroed arrays of integers without touching them.
-            self.lines = vec![[0; 8]; self.depth];
-        }
-        self.lines[index as usize] = entry.pack().0;
-    }
-}
+use crate::flows::Flows;
+use crate::policy::Policy;
 
 /// A command that has begun, and the entries that it has yet to answer for.
 pub struct Scan {
@@ -41,61 +15,16 @@ pub struct Scan {
     left: Range<u32>,
 }
 
-/// All that outlives a function reset, but the counters.
+/// What commands work on. It outlives a function reset.
 pub struct Tables {
     pub sizes: Sizes,
-    pub rules: Rules,
-    slots: Ram,
-    records: Ram,
-    epoch: u8,
+    pub policy: Policy,
+    pub flows: Flows,
 }
-
-const EPOCH_MASK: u8 = ones(width_of::<Record>("epoch")) as u8;
 
 impl Tables {
     pub fn new(sizes: Sizes) -> Self {
-        let ram = || Ram { lines: Vec::new(), depth: sizes.table_slots() };
-        Self { sizes, rules: Rules::default(), slots: ram(), records: ram(), epoch: 0 }
-    }
-
-    pub fn slots_written(&self) -> bool {
-        !self.slots.lines.is_empty()
-    }
-
-    pub fn look_up(&self, key: &FlowKey) -> Option<Slot> {
-        let candidates = KeyHash::of(key).slots(&self.sizes).into_iter();
-        candidates
-            .filter(|&index| self.slots.get::<FlowKey>(index) == *key)
-            .map(|index| self.slots.get::<Slot>(index))
-            .find(|slot| slot.valid)
-    }
-
-    /// Adds a frame to a flow's record. Packing cuts each counter to its width, so they wrap.
-    pub fn count(&mut self, flow: FlowId, sample: &Sample, now_ns: u64) {
-        let index = flow.0 & (self.sizes.table_slots() as u32 - 1);
-        let mut record = Record { epoch: self.epoch, ..self.records.get(index) };
-        if sample.icrc_error {
-            record.icrc_errors += 1;
-        } else {
-            let step = record.sequence.follow(sample);
-            record.packets = record.packets.wrapping_add(1);
-            record.bytes += u64::from(sample.length);
-            record.ce_marks += u32::from(sample.marked);
-            record.cnps += u32::from(sample.cnp);
-            record.sequence_naks += u32::from(sample.nak == Nak::OutOfSequence);
-            record.rnr_naks += u32::from(sample.nak == Nak::NotReady);
-            record.retransmissions += u32::from(step == Step::Retransmission);
-            record.gaps += u32::from(step == Step::Gap);
-            record.last_seen = ticks(now_ns);
-            if sample.nak.is_fatal() {
-                record.fatal_naks += 1;
-                record.last_fatal = sample.nak;
-            }
-            if sample.transport != Transport::Unknown {
-                record.transport = sample.transport;
-            }
-        }
-        self.records.set(index, record);
+        Self { sizes, policy: Policy::default(), flows: Flows::new(sizes) }
     }
 
     /// Does what a command writes, and returns what it has to read; or nothing, if it is bad.
@@ -104,27 +33,26 @@ impl Tables {
         let (command, Envelope { index, count, .. }) =
             (Command::decode(line)?, Layout::unpack(line));
         let entries = match command {
-            WriteSlot { .. } | ReadSlots { .. } => self.slots.depth,
-            WriteRecord { .. } | ReadRecords { .. } | SweepRecords { .. } => self.records.depth,
-            _ => RULES,
+            WriteSlot { .. } | ReadSlots { .. } => self.sizes.table_slots(),
+            WriteRecord { .. } | ReadRecords { .. } | SweepRecords { .. } => {
+                self.sizes.table_slots()
+            }
+            _ => POLICY_ENTRIES,
         };
         if (index + count) as usize > entries {
             return None;
         }
         match command {
-            WriteSlot { slot, .. } => self.slots.set(index, slot),
-            WriteRecord { record, .. } => self.records.set(index, record),
-            SweepRecords { .. } => self.epoch = (self.epoch + 1) & EPOCH_MASK,
-            WriteRuleValue { value, action, .. } => {
-                let rule = self.rules.staged(index);
-                (rule.value, rule.action) = (value.pack(), action);
-            }
-            WriteRuleMask { mask, .. } => self.rules.staged(index).mask = mask.pack(),
-            CommitRules { count, digest } => self.rules.commit(count, digest),
+            WriteSlot { slot, .. } => self.flows.write_slot(index, slot),
+            WriteRecord { flow, record } => *self.flows.record_mut(flow) = record,
+            SweepRecords { .. } => self.flows.begin_epoch(),
+            WritePolicyValue { value, .. } => self.policy.staged(index).value = value,
+            WritePolicyMask { mask, .. } => self.policy.staged(index).mask = mask,
+            CommitPolicy { edition } => self.policy.commit(edition),
             ReadSlots { .. }
             | ReadRecords { .. }
-            | ReadRuleValues { .. }
-            | ReadRuleMasks { .. } => {}
+            | ReadPolicyValues { .. }
+            | ReadPolicyMasks { .. } => {}
         }
         Some(Scan { command, left: index..index + count })
     }
@@ -136,27 +64,19 @@ impl Tables {
 
     fn answer(&self, command: &Command, index: u32) -> Option<Event> {
         let flow = FlowId(index);
-        match command {
-            Command::ReadSlots { .. } => {
-                let slot: Slot = self.slots.get(index);
-                slot.valid.then_some(Event::Slot { index, slot })
-            }
-            Command::ReadRecords { .. } => {
-                Some(Event::Record { flow, record: self.records.get(index) })
-            }
+        Some(match command {
+            Command::ReadSlots { .. } => Event::Slot { index, slot: self.flows.slot(index)? },
+            Command::ReadRecords { .. } => Event::Record { flow, record: self.flows.record(flow) },
             Command::SweepRecords { .. } => {
-                let record: Record = self.records.get(index);
-                let age = self.epoch.wrapping_sub(record.epoch) & EPOCH_MASK;
-                (age <= 1).then_some(Event::Swept { flow, record })
+                Event::Swept { flow, record: self.flows.recent_record(flow)? }
             }
-            Command::ReadRuleValues { .. } => {
-                let rule = self.rules.in_force(index);
-                Some(Event::RuleValue { index, value: rule.value, action: rule.action })
+            Command::ReadPolicyValues { .. } => {
+                Event::PolicyValue { index, value: self.policy.in_force(index).value }
             }
-            Command::ReadRuleMasks { .. } => {
-                Some(Event::RuleMask { index, mask: self.rules.in_force(index).mask })
+            Command::ReadPolicyMasks { .. } => {
+                Event::PolicyMask { index, mask: self.policy.in_force(index).mask }
             }
-            _ => None,
-        }
+            _ => return None,
+        })
     }
 }

@@ -1,40 +1,17 @@
-//! The card's side of the rings: all that a function reset clears.
+//! The card's side of the rings.
 
 use std::collections::VecDeque;
 
-use heddle_abi::registers::RingSizes;
+use heddle_abi::registers::{POOL_BUFFERS, RingSizes};
 use heddle_abi::{Event, Fault, Iova, Layout, Line, Register, Report, Status};
 
+use super::{BURST_LINES, COMMAND_TAG, Request};
 use crate::tables::{Scan, Tables};
 
-/// A read takes at most this many lines, and does not cross a multiple of them.
-const BURST_LINES: u16 = 8;
 /// The most commands that are fetched ahead of the one that runs.
 const PREFETCH: u16 = 256;
 /// The most lines that are written before a status covers them.
 const STATUS_EVERY: u8 = 16;
-
-/// What the card asks of its host. Requests take effect in order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Request {
-    /// Read host memory, and answer with [`Card::read_completed`](crate::Card::read_completed)
-    /// for each line.
-    Read {
-        /// The first line.
-        address: Iova,
-        /// How many.
-        lines: u8,
-    },
-    /// Write a line of host memory.
-    Write {
-        /// Where.
-        address: Iova,
-        /// What.
-        line: Line,
-    },
-    /// Interrupt the host.
-    Interrupt,
-}
 
 #[derive(Default)]
 struct Ring {
@@ -73,6 +50,8 @@ pub struct Rings {
     fetched: VecDeque<Option<Line>>,
     running: Option<Scan>,
     waiting_event: Option<Event>,
+    /// The events of pool buffers that the card has finished with.
+    completions: VecDeque<Line>,
     waiting_reports: VecDeque<Line>,
     status: Status,
     sent: Status,
@@ -81,6 +60,10 @@ pub struct Rings {
 }
 
 impl Rings {
+    pub fn started(&self) -> bool {
+        self.started
+    }
+
     pub fn status_as_sent(&self) -> Status {
         self.sent
     }
@@ -115,14 +98,18 @@ impl Rings {
         accepted
     }
 
+    /// Queues the event of a pool buffer. Only a host that lends a buffer twice can lose one.
+    pub fn complete(&mut self, event: Event) {
+        if self.completions.len() < POOL_BUFFERS {
+            self.completions.push_back(event.encode());
+        }
+    }
+
     pub fn read_completed(&mut self, line: Option<Line>) {
         self.fetched.push_back(line);
     }
 
     pub fn next_request(&mut self, tables: &mut Tables) -> Option<Request> {
-        if !self.started {
-            return None;
-        }
         if self.armed.take_if(|seen| *seen != self.sent).is_some() {
             return Some(Request::Interrupt);
         }
@@ -159,7 +146,7 @@ impl Rings {
         }
         let address = self.commands.address(self.requested);
         self.requested = self.requested.wrapping_add(lines);
-        Some(Request::Read { address, lines: lines as u8 })
+        Some(Request::Read { address, lines: lines as u8, tag: COMMAND_TAG })
     }
 
     fn write_line(&mut self) -> Option<Request> {
@@ -167,7 +154,8 @@ impl Rings {
             return None;
         }
         let Status { event_tail, report_tail, .. } = &mut self.status;
-        let event = || self.waiting_event.take().map(|event| event.encode());
+        let answer = || self.waiting_event.take().map(|event| event.encode());
+        let event = || self.completions.pop_front().or_else(answer);
         let request = self.events.push(event_tail, event);
         request
             .or_else(|| self.reports.push(report_tail, || self.waiting_reports.pop_front()))
