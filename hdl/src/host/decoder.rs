@@ -75,7 +75,7 @@ impl Logic for Decoder {
         }
 
         self.allowed.d.next = self.asked.q.val();
-        if self.reach.q.val() > self.slots.val()
+        if (self.named.q.val() != Target::Policy && self.reach.q.val() > self.slots.val())
             || (self.named.q.val() == Target::Policy && self.reach.q.val() > self.entries.val())
             || (self.asked.q.val() == Work::Write && self.envelope.val().count != 1)
         {
