@@ -115,19 +115,26 @@ impl Parsed {
         (header.dst_mac == pfc::MAC && body.opcode == pfc::OPCODE).then_some(body)
     }
 
+    /// Whether it is ARP, or ICMPv6 with the hop limit of neighbour discovery.
+    #[inline]
+    pub fn may_solicit(&self) -> bool {
+        let discovers = (ether_type::IPV6, protocol::ICMPV6, discovery::HOP_LIMIT);
+        self.fields.ether_type == ether_type::ARP
+            || (self.fields.ether_type, self.fields.protocol, self.traits.ttl) == discovers
+    }
+
     /// What the frame asks, if it is an ARP request or a neighbour solicitation.
     #[inline]
     pub(crate) fn solicitation(&self, frame: &[u8]) -> Option<Solicitation> {
+        if !self.may_solicit() {
+            return None;
+        }
         let (fields, at) = (&self.fields, self.offsets.ip);
         if fields.ether_type == ether_type::ARP {
             let Arp { format, operation, sender, target, .. } = Arp::read(&frame[at..])?;
             let (probe, target) = (sender == 0 || sender == target, Ipv4Addr::from(target).into());
             let asks = (format, operation) == (arp::FORMAT, arp::REQUEST);
             return asks.then_some(Solicitation { target, probe });
-        }
-        let may_ask = (ether_type::IPV6, protocol::ICMPV6, discovery::HOP_LIMIT);
-        if (fields.ether_type, fields.protocol, self.traits.ttl) != may_ask {
-            return None;
         }
         let Discovery { kind, code, target, .. } =
             Discovery::read(&head(frame)[at + Ipv6::BYTES..])?;

@@ -22,44 +22,71 @@ impl ModelCore {
         Self { card: Card::new(sizes), held_back: false }
     }
 
-    fn receive(&mut self, now: Cycles, port: PortId, wires: &mut Wires) -> Option<()> {
-        let lane = &mut wires.lanes[port as usize];
-        lane.arriving.front().filter(|arrival| arrival.end <= now)?;
-        let Arrival { mut bytes, bad_fcs, start, .. } = lane.arriving.pop_front()?;
-        let verdict = self.card.receive(port, &mut bytes, bad_fcs, now.as_nanos());
-        lane.entered.push_back((start.free_at(), now));
-        lane.verdicts.push_back((now, verdict));
-        match verdict.drop {
-            true => wires.recycle(bytes),
-            false => lane.left.push_back((now, bytes)),
+    fn serve_host(&mut self, now: Cycles, now_ns: u64, link: &mut Link) {
+        match link.take_access(now) {
+            Some(Access::Read { offset }) => link.answer(now, self.card.read(offset, now_ns)),
+            Some(Access::Write { offset, value }) => self.card.write(offset, value),
+            None => {}
         }
-        Some(())
+        if let Some((tag, line)) = link.take_read_data(now) {
+            self.card.read_completed(tag, line);
+        }
+    }
+
+    fn receive(&mut self, port: PortId, now: Cycles, now_ns: u64, wires: &mut Wires) {
+        if wires.arriving(port).is_some_and(|arrival| arrival.end <= now)
+            && let Some(Arrival { mut bytes, bad_fcs, .. }) = wires.enter(port, now)
+        {
+            let verdict = self.card.receive(port, &mut bytes, bad_fcs, now_ns);
+            wires.judge(port, now, verdict);
+            if !verdict.fate.leaves() {
+                wires.recycle(bytes);
+            }
+        }
+    }
+
+    fn transmit(&mut self, port: PortId, now: Cycles, now_ns: u64, wires: &mut Wires) {
+        if self.card.has_frame(port)
+            && wires.sending_until(port) <= now
+            && let Some(frame) = self.card.transmit(port, now_ns)
+        {
+            wires.transmit(port, now, frame);
+        }
     }
 }
 
 impl Core for ModelCore {
     fn next_work(&self, wires: &Wires, link: &Link) -> Cycles {
-        let requests = if self.held_back { link.ready_at() } else { Cycles::NEVER };
-        let frames = wires.lanes.iter().filter_map(|lane| lane.arriving.front());
-        frames.map(|arrival| arrival.end).fold(requests, Cycles::min)
+        let mut next = self.card.next_timer().map_or(Cycles::NEVER, Cycles::from_nanos);
+        if self.held_back {
+            next = next.min(link.ready_at());
+        }
+        for port in PortId::ALL {
+            if let Some(arrival) = wires.arriving(port) {
+                next = next.min(arrival.end);
+            }
+            if self.card.has_frame(port) {
+                next = next.min(wires.sending_until(port));
+            }
+        }
+        next
     }
 
     fn step(&mut self, now: Cycles, wires: &mut Wires, link: &mut Link) {
-        match link.take_access(now) {
-            Some(Access::Read { offset }) => {
-                link.answer(now, self.card.read(offset, now.as_nanos()))
-            }
-            Some(Access::Write { offset, value }) => self.card.write(offset, value),
-            None => {}
-        }
-        if let Some(line) = link.take_read_data(now) {
-            self.card.read_completed(line);
+        let now_ns = now.as_nanos();
+        self.card.advance(now_ns);
+        self.serve_host(now, now_ns, link);
+        for port in PortId::ALL {
+            self.card.set_link(port, wires.link_up[port as usize]);
         }
         for port in PortId::ALL {
-            self.receive(now, port, wires);
+            self.receive(port, now, now_ns, wires);
+        }
+        for port in PortId::ALL {
+            self.transmit(port, now, now_ns, wires);
         }
         while link.ready_at() <= now
-            && let Some(request) = self.card.next_request()
+            && let Some(request) = self.card.next_request(now_ns)
         {
             link.request(now, request);
         }

@@ -2,15 +2,16 @@
 
 use std::time::Duration;
 
-use heddle_abi::{ConnectStep, Counter, PortId, Sizes};
-use heddle_driver::{Driver, PortCounters, Traffic};
+use heddle_abi::{ConnectStep, Counter, Fate, PortId};
+use heddle_driver::{CounterId, Driver, PortCounters, Traffic};
 
 use super::clerk::Clerk;
 use super::fit::Fitted;
 use super::ledger::Accounts;
 use super::output::Output;
 use super::packet::Packet;
-use super::{Options, ReplayError};
+use super::untimed::untimed;
+use super::{Options, ReplayError, SIZES};
 use crate::bench::{Bench, BenchBus};
 use crate::capture::Frame;
 
@@ -22,6 +23,8 @@ pub(super) const IDLE_TIMEOUT: Duration = Duration::from_secs(75);
 const MOST_STEPS: u32 = 3;
 /// The frames in the bench at one time fit in the processor's cache.
 const MOST_BYTES_IN_FLIGHT: usize = 256 << 10;
+/// The card has room for the answers to this many solicitations.
+const MOST_SOLICITATIONS_IN_FLIGHT: usize = 15;
 
 pub(super) struct Card {
     bench: Bench,
@@ -34,13 +37,14 @@ pub(super) struct Card {
     /// so that even a short capture meets the table, and grows, so that a long one runs fast.
     patience: usize,
     bytes_in_flight: usize,
+    solicitations_in_flight: usize,
     /// The capture's time at the last step of the card's clock.
     clock: Option<Duration>,
 }
 
 impl Card {
     pub fn new(options: &Options, output: Option<Output>) -> Result<Self, ReplayError> {
-        let bench = Bench::new(options.engine, Sizes::FULL)?;
+        let bench = Bench::new(options.engine, SIZES)?;
         if let Some(file) = &options.trace {
             bench.trace(file)?;
         }
@@ -51,7 +55,7 @@ impl Card {
             ..Default::default()
         };
         let mut driver = Driver::open(bench.bus(), paused)?;
-        driver.set_rules(&options.config.rules)?;
+        driver.set_policy(&untimed(&options.policy))?;
         let (clerk, credit) = (Clerk::start(), driver.sizes().report_queue());
         Ok(Self {
             bench,
@@ -61,6 +65,7 @@ impl Card {
             credit,
             patience: 1,
             bytes_in_flight: 0,
+            solicitations_in_flight: 0,
             clock: None,
         })
     }
@@ -92,9 +97,12 @@ impl Card {
         }
         self.credit -= 1;
         self.bytes_in_flight += fitted.bytes.len();
+        self.solicitations_in_flight += usize::from(fitted.parsed.may_solicit());
         if self.credit == 0 || step == ConnectStep::Reply {
             self.run_driver()?;
-        } else if self.bytes_in_flight >= MOST_BYTES_IN_FLIGHT {
+        } else if self.bytes_in_flight >= MOST_BYTES_IN_FLIGHT
+            || self.solicitations_in_flight == MOST_SOLICITATIONS_IN_FLIGHT
+        {
             self.drain()?;
         }
         Ok(())
@@ -110,12 +118,13 @@ impl Card {
 
     /// Returns the flows, and the sum of both ports' counters.
     pub fn finish(mut self) -> Result<(Accounts, PortCounters), ReplayError> {
-        use Counter::{LostConnects, LostReports, RxDiscardsPhy, RxOverruns};
+        use Counter::{LostConnects, LostReplies, LostReports, RxOverruns};
         self.run_driver()?;
         self.driver.flush()?;
         self.driver.events().for_each(|event| self.clerk.follow(event));
         let counters = self.driver.counters()?.total();
-        for loss in [RxOverruns, RxDiscardsPhy, LostReports, LostConnects] {
+        let losses = [RxOverruns, LostReports, LostConnects, LostReplies].map(CounterId::from);
+        for loss in losses.into_iter().chain([Fate::Discarded.into()]) {
             if let count @ 1.. = counters.get(loss) {
                 return Err(ReplayError::Inexact { counter: loss.name(), count });
             }
@@ -150,9 +159,15 @@ impl Card {
     /// Lets the card finish with every frame.
     fn drain(&mut self) -> Result<(), ReplayError> {
         self.bench.settle();
-        self.bytes_in_flight = 0;
-        while let Some(written) = self.bench.take_outcome(|outcome| {
-            self.output.as_mut().map_or(Ok(()), |output| output.receive(outcome.output))
+        (self.bytes_in_flight, self.solicitations_in_flight) = (0, 0);
+        // The card makes nothing else.
+        let mut answers = PortId::ALL.map(|port| self.bench.take_made(port).into_iter());
+        while let Some(written) = self.bench.take_outcome(|outcome| match &mut self.output {
+            Some(output) if outcome.fate == Fate::Answered => {
+                output.replace(answers[outcome.port as usize].next().as_deref())
+            }
+            Some(output) => output.receive(outcome.output),
+            None => Ok(()),
         }) {
             written?;
         }

@@ -1,10 +1,13 @@
 //! Makes a captured frame one that a wire can carry, without inventing anything that counts.
 
+use std::net::Ipv4Addr;
+
 use heddle_abi::headers::{
-    Bth, CmRequest, Deth, Ipv4, Ipv6, MAX_FRAME, MIN_FRAME, Mad, Udp, ether_type,
+    Arp, Bth, CmRequest, Deth, Discovery, Ipv4, Ipv6, MAX_FRAME, MIN_FRAME, Mad, Udp, arp,
+    ether_type,
 };
 use heddle_abi::opcode::TRAITS;
-use heddle_abi::{Class, ConnectStep, PortId, icrc};
+use heddle_abi::{Class, ConnectStep, Gid, PortId, icrc};
 use heddle_model::{Parsed, parse, parse_headers};
 
 use crate::capture::Frame;
@@ -65,6 +68,17 @@ pub(super) fn fit<'a>(frame: &'a Frame<'_>, scratch: &'a mut Vec<u8>) -> Result<
 }
 
 impl<'a> Fitted<'a> {
+    /// The address of its sender, if it is IP or ARP.
+    #[inline]
+    pub fn sender(&self) -> Option<Gid> {
+        let Parsed { fields, offsets, .. } = &self.parsed;
+        if fields.ether_type != ether_type::ARP {
+            return fields.has_ip.then_some(fields.src);
+        }
+        let header = Arp::read(&self.bytes[offsets.ip..]).filter(|it| it.format == arp::FORMAT)?;
+        Some(Ipv4Addr::from(header.sender).into())
+    }
+
     #[inline]
     fn whole(bytes: &'a [u8]) -> Self {
         let (parsed, disguise) = (parse(bytes, PortId::Host), Disguise::default());
@@ -117,14 +131,17 @@ fn fill<'a>(frame: &Frame<'_>, bytes: &'a mut Vec<u8>) -> Result<Fitted<'a>, Unf
     Ok(Fitted { bytes, parsed, disguise, hides_icrc: true, hides_nak })
 }
 
-/// Where the headers end that decide a frame's class, rule and flow.
+/// Where the headers end that decide a frame's class, fate and flow.
 fn matched_headers_end(parsed: &Parsed) -> usize {
     let Parsed { class, fields, offsets: at, .. } = parsed;
     match fields.ether_type {
         _ if fields.has_bth || *class == Class::Malformed => at.udp + Udp::BYTES + Bth::BYTES,
         _ if fields.has_ports => at.udp + PORTS_BYTES,
         ether_type::IPV4 => at.ip + Ipv4::BYTES,
-        ether_type::IPV6 => at.ip + Ipv6::BYTES,
+        ether_type::IPV6 if parsed.may_solicit() => at.ip + Ipv6::BYTES + Discovery::BYTES,
+        // Guards see what an extension header names next.
+        ether_type::IPV6 => at.ip + Ipv6::BYTES + 1,
+        ether_type::ARP => at.ip + Arp::BYTES,
         _ => at.ip,
     }
 }

@@ -12,20 +12,24 @@ mod output;
 mod packet;
 mod report;
 mod session;
+mod untimed;
 
 use std::io;
 use std::net::IpAddr;
 use std::path::PathBuf;
 
-use heddle_driver::config::Config;
+use heddle_abi::{Policy, Sizes};
 
 pub use report::{FlowReport, Health, Report};
+pub use untimed::left_out;
 
 use crate::bench::{BenchError, Engine};
 use crate::capture::{CaptureError, Decoder, Linktype, Reader};
 use output::Output;
 use session::Session;
 
+/// Those of the card that a capture passes.
+pub const SIZES: Sizes = Sizes::FULL;
 /// The records between two calls to report progress.
 const PROGRESS_STEP: u64 = 256;
 
@@ -34,8 +38,8 @@ const PROGRESS_STEP: u64 = 256;
 pub struct Options {
     /// What stands in for the card.
     pub engine: Engine,
-    /// The card's configuration.
-    pub config: Config,
+    /// The card's policy. What [`left_out`] names does not apply.
+    pub policy: Policy,
     /// The senders behind the host port. If empty, the sender of the first RoCEv2 frame.
     pub local: Vec<IpAddr>,
     /// Where to write what the card sent, as pcap.
@@ -140,8 +144,8 @@ mod tests {
     fn even_a_short_capture_meets_the_table() {
         let file = include_bytes!("../../captures/ipv4_rc_write_loss_nak.pcap");
         for &engine in Engine::BUILT {
-            let config = Config::default();
-            let options = Options { engine, config, local: Vec::new(), out: None, trace: None };
+            let policy = Policy::default();
+            let options = Options { engine, policy, local: Vec::new(), out: None, trace: None };
             let report = replay(Reader::new("sample", &file[..]).unwrap(), &options, drop).unwrap();
             let counted =
                 [Counter::FlowMisses, Counter::FlowHits].map(|of| report.counters.get(of));

@@ -52,6 +52,17 @@ impl Output {
             .map_err(|cause| ReplayError::Write { file: self.file.clone(), cause })
     }
 
+    /// Takes the card's answer in place of the oldest frame in it.
+    pub fn replace(&mut self, answer: Option<&[u8]>) -> Result<(), ReplayError> {
+        if let Some((ticket, answer)) = self.tickets.front_mut().zip(answer) {
+            let fcs_damage = ticket.fcs_damage.and(Some(0));
+            let (time, captured, length) = (ticket.time, answer.len(), answer.len());
+            let disguise = Disguise::default();
+            *ticket = Ticket { time, captured, length, fcs_damage, disguise, tunnelled: None };
+        }
+        self.receive(answer)
+    }
+
     pub fn finish(self) -> Result<(), ReplayError> {
         self.writer.finish().map_err(|cause| ReplayError::Write { file: self.file, cause })
     }

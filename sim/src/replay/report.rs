@@ -1,10 +1,11 @@
 //! What a replay found.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::net::IpAddr;
 
-use heddle_abi::{Counter, FlowKey, Gid, Nak, Transport};
-use heddle_driver::{Counts, Pair, PortCounters};
+use heddle_abi::{Counter, Fate, FlowKey, Gid, Nak, PriorityCounter, Transport};
+use heddle_driver::{CounterId, Counts, Pair, PortCounters};
 use rustc_hash::FxHashMap;
 use serde::{Serialize, Serializer};
 
@@ -25,8 +26,12 @@ pub struct Report {
     pub duplicates: u64,
     /// Frames whose end was not captured.
     pub truncated: u64,
-    /// Frames that a rule dropped.
+    /// Frames that the policy dropped.
     pub dropped: u64,
+    /// Those by cause. A cause that dropped none is left out.
+    pub drops: BTreeMap<&'static str, u64>,
+    /// ARP requests and neighbour solicitations that the card answered.
+    pub answered: u64,
     /// Frames that came inside ERSPAN, GRE or VXLAN.
     pub mirrored: u64,
     /// Frames with a declared FCS that is wrong.
@@ -121,10 +126,34 @@ pub enum Health {
     Failed,
 }
 
-/// Leaves out hits and misses: the ports race for the last slots of a table that fills up.
+/// Leaves out hits and misses, as the ports race for the last slots of a table that fills up; and
+/// how long pauses lasted, as replay's time is not the capture's.
 fn by_name<S: Serializer>(counters: &PortCounters, serializer: S) -> Result<S::Ok, S::Error> {
-    let racy = [Counter::FlowHits, Counter::FlowMisses].map(Counter::name);
-    serializer.collect_map(counters.named().filter(|(name, _)| !racy.contains(name)))
+    let exact = CounterId::all().filter(|id| {
+        !matches!(
+            id,
+            CounterId::General(Counter::FlowHits | Counter::FlowMisses)
+                | CounterId::Priority(
+                    PriorityCounter::RxPauseDuration | PriorityCounter::TxPauseDuration,
+                    _
+                )
+        )
+    });
+    serializer.collect_map(exact.map(|id| (id.name(), counters.get(id))))
+}
+
+/// The drops that a replay can have, by cause.
+pub(super) fn drops(counters: &PortCounters) -> BTreeMap<&'static str, u64> {
+    let causes = [
+        ("rule", Fate::ActionDrop),
+        ("guard", Fate::GuardDrop),
+        ("source", Fate::SourceDrop),
+        ("tenant", Fate::TenantDrop),
+        ("no_route", Fate::NoRoute),
+        ("ttl", Fate::TtlExpired),
+    ];
+    let counts = causes.into_iter().map(|(cause, fate)| (cause, counters.get(fate)));
+    counts.filter(|&(_, frames)| frames > 0).collect()
 }
 
 /// The NAKs and CNPs in some flows.

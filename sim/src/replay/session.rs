@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use heddle_abi::{Counter, Gid, PortId};
+use heddle_abi::{Counter, Fate, Gid, PortId};
 
 use super::card::Card;
 use super::fit::{Unfit, fit};
@@ -69,11 +69,14 @@ impl Session {
         self.release()?;
         let (accounts, counters) = self.card.finish()?;
         let flows = report::flows(&accounts);
+        let drops = report::drops(&counters);
         let silent = self.locals.iter().filter(|local| !local.has_sent);
         Ok(Report {
             roce: counters.roce_frames(),
             icrc_errors: counters.get(Counter::RxIcrcErrors),
-            dropped: counters.get(Counter::RxActionDrops),
+            dropped: drops.values().sum(),
+            drops,
+            answered: counters.get(Fate::Answered),
             duplicates: flows.iter().map(|flow| flow.duplicates).sum(),
             local: self.locals.iter().map(|local| local.address.into()).collect(),
             silent_local: silent.map(|local| local.address.into()).collect(),
@@ -101,9 +104,8 @@ impl Session {
             }
         };
         report.icrc_unchecked += u64::from(fitted.hides_icrc);
-        let fields = &fitted.parsed.fields;
-        let local =
-            self.locals.iter_mut().find(|local| fields.has_ip && local.address == fields.src);
+        let sender = fitted.sender();
+        let local = self.locals.iter_mut().find(|local| Some(local.address) == sender);
         let port = local.map_or(PortId::Fabric, |local| {
             local.has_sent = true;
             PortId::Host
