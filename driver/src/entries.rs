@@ -6,6 +6,7 @@ use std::hint::black_box;
 use std::ops::{Index, IndexMut};
 use std::time::Duration;
 
+use heddle_abi::settings::TENANTS;
 use heddle_abi::{FlowId, Qpn, Slot};
 
 use crate::tally::History;
@@ -20,23 +21,25 @@ pub(crate) struct Entry {
     pub slot: Slot,
     /// The card's time, in nanoseconds, when it was last installed or changed.
     touched: u64,
+    tenant: u8,
     pub history: Option<Box<History>>,
 }
 
 impl Entry {
     #[inline]
     pub fn new(slot: Slot, now: Duration) -> Self {
-        Self { slot, touched: now.as_nanos() as u64, history: None }
+        Self { slot, touched: now.as_nanos() as u64, tenant: 0, history: None }
     }
 
     /// A flow that has no id yet.
     #[inline]
-    pub fn staged(FlowSpec { key, action, pinned }: FlowSpec, now: Duration) -> Self {
-        Self::new(Slot { key, action, pinned, ..Slot::default() }, now)
+    pub fn staged(FlowSpec { key, action, pinned, tenant }: FlowSpec, now: Duration) -> Self {
+        Self { tenant, ..Self::new(Slot { key, action, pinned, ..Slot::default() }, now) }
     }
 
     pub fn spec(&self) -> FlowSpec {
-        FlowSpec { key: self.slot.key, action: self.slot.action, pinned: self.slot.pinned }
+        let Slot { key, action, pinned, .. } = self.slot;
+        FlowSpec { key, action, pinned, tenant: self.tenant }
     }
 
     pub fn change(&mut self, spec: &FlowSpec, now: Duration) {
@@ -59,12 +62,13 @@ impl Entry {
     }
 
     pub fn flow(&self) -> Flow {
-        let FlowSpec { key, action, pinned } = self.spec();
+        let FlowSpec { key, action, pinned, tenant } = self.spec();
         let History { tally, last_seen, .. } = self.history.as_deref().copied().unwrap_or_default();
         Flow {
             key,
             action,
             pinned,
+            tenant,
             src_qp: self.pair().map(|pair| pair.src_qp),
             counts: tally.counts,
             transport: tally.transport,
@@ -85,11 +89,17 @@ pub(crate) struct Entries {
     /// The ids of the holes in `by_id`.
     free: BinaryHeap<Reverse<FlowId>>,
     capacity: usize,
+    by_tenant: [u32; TENANTS],
 }
 
 impl Entries {
     pub fn new(capacity: usize) -> Self {
-        Self { by_id: Vec::with_capacity(capacity), free: BinaryHeap::new(), capacity }
+        Self {
+            by_id: Vec::with_capacity(capacity),
+            free: BinaryHeap::new(),
+            capacity,
+            by_tenant: [0; TENANTS],
+        }
     }
 
     /// Takes the page faults of an empty table now.
@@ -104,7 +114,19 @@ impl Entries {
             self.by_id.push(None);
             self.free.push(Reverse(FlowId(hole)));
         }
+        self.by_tenant[usize::from(entry.tenant)] += 1;
         self.by_id.push(Some(entry));
+    }
+
+    pub fn set_tenant(&mut self, id: FlowId, tenant: u8) {
+        let old = std::mem::replace(&mut self[id].tenant, tenant);
+        self.by_tenant[usize::from(old)] -= 1;
+        self.by_tenant[usize::from(tenant)] += 1;
+    }
+
+    /// The number of a tenant's flows.
+    pub fn of_tenant(&self, tenant: u8) -> u32 {
+        self.by_tenant[usize::from(tenant)]
     }
 
     pub fn len(&self) -> usize {
@@ -137,6 +159,7 @@ impl Entries {
             Reverse(FlowId(self.by_id.len() as u32 - 1))
         });
         entry.slot.flow = id;
+        self.by_tenant[usize::from(entry.tenant)] += 1;
         self.by_id[id.0 as usize] = Some(entry);
         id
     }
@@ -144,7 +167,9 @@ impl Entries {
     /// Frees an id.
     pub fn remove(&mut self, id: FlowId) -> Entry {
         self.free.push(Reverse(id));
-        self.by_id[id.0 as usize].take().expect("the id is in use")
+        let entry = self.by_id[id.0 as usize].take().expect("the id is in use");
+        self.by_tenant[usize::from(entry.tenant)] -= 1;
+        entry
     }
 }
 

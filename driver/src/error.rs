@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use heddle_abi::policy::SECTION_ENTRIES;
-use heddle_abi::registers::Identity;
+use heddle_abi::registers::{Identity, POOL_BUFFERS};
 use heddle_abi::sizes::SizeError;
 use heddle_abi::{Fault, FlowKey, Section};
 
 use crate::bus::BusError;
-use crate::options::{LEAST_RING_BITS, MOST_RING_BITS};
+use crate::options::{LEAST_BUFFER_BYTES, LEAST_RING_BITS, MOST_BUFFER_BYTES, MOST_RING_BITS};
 
 /// The result of a call to the driver.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -136,12 +136,45 @@ pub enum InputError {
     },
     /// A number of a flow is wider than its field.
     #[error(
-        "the flow from {} to QP {} of {} on VLAN {} has a VLAN id over 4095, a QP over 0xffffff \
-         or a DSCP over 63",
+        "the flow from {} to QP {} of {} on VLAN {} has a VLAN id over 4095, a QP over 0xffffff, \
+         a DSCP over 63 or a tenant over 31",
         .0.src, .0.dest_qp, .0.dst, .0.vlan
     )]
     FlowRange(FlowKey),
     /// A pair names a QP that no connection can have.
     #[error("QP {} of {} cannot be paired: QPs 0 and 1 are for management", .0.dest_qp, .0.dst)]
     ManagementQp(FlowKey),
+    /// No priority has that number.
+    #[error("the priority is {0}, but must be from 0 to 7")]
+    Priority(u8),
+    /// No counter has that name.
+    #[error("no counter is named {0:?}: `CounterId::all` lists them")]
+    CounterName(String),
+    /// The pool cannot have that many buffers.
+    #[error("`buffers` asks for {0} in all, but a card takes {POOL_BUFFERS}")]
+    TooManyBuffers(usize),
+    /// A buffer cannot have that size.
+    #[error(
+        "`buffers.bytes` is {0}, but must be a power of two from {LEAST_BUFFER_BYTES} to \
+         {MOST_BUFFER_BYTES}"
+    )]
+    BufferSize(usize),
+    /// The pool has no buffers for this call.
+    #[error("the driver has no buffers to {0} frames: open it with `buffers.{0}` above 0")]
+    NoBuffers(&'static str),
+    /// A frame cannot be sent.
+    #[error(
+        "a frame of {length} bytes cannot be sent: from these buffers it has {least} to {most}"
+    )]
+    FrameLength {
+        /// Its bytes, without FCS.
+        length: usize,
+        /// Those of an Ethernet header.
+        least: usize,
+        /// Those of a buffer, or of the longest frame.
+        most: usize,
+    },
+    /// A buffer is not of this driver's pool.
+    #[error("the buffer is another driver's: copy its frame into one from this driver")]
+    ForeignBuffer,
 }

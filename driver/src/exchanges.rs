@@ -27,17 +27,26 @@ struct Exchange {
     /// The QP of a REQ that has no REP yet.
     asking: Option<Qpn>,
     asked_at: Duration,
+    /// The tenant that sent that REQ.
+    tenant: u8,
     /// What the last REP made of it.
     pair: Option<Pair>,
+}
+
+/// The tenants that sent an exchange's messages.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Tenants {
+    pub requester: u8,
+    pub responder: u8,
 }
 
 /// What a message means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Change {
     /// A new connection.
-    Connected(Pair),
+    Connected(Pair, Tenants),
     /// A whole exchange came again: a retry, unless its connection has ended since.
-    Repeated(Pair),
+    Repeated(Pair, Tenants),
     /// The connection of this flow is over.
     Disconnected(FlowKey),
 }
@@ -51,15 +60,21 @@ pub(crate) struct Exchanges {
 }
 
 impl Exchanges {
-    /// Follows a message that travelled in the flow `carrier`.
-    pub fn follow(&mut self, carrier: FlowKey, message: Connect, now: Duration) -> Option<Change> {
+    /// Follows a message that `tenant` sent in the flow `carrier`.
+    pub fn follow(
+        &mut self,
+        carrier: FlowKey,
+        tenant: u8,
+        message: Connect,
+        now: Duration,
+    ) -> Option<Change> {
         let FlowKey { src, dst, vlan, .. } = carrier;
         let Connect { step, id, qp } = message;
         match step {
             ConnectStep::Absent => None,
             ConnectStep::Request => {
                 let exchange = self.remember(Name { requester: src, responder: dst, vlan, id });
-                (exchange.asking, exchange.asked_at) = (Some(qp), now);
+                (exchange.asking, exchange.asked_at, exchange.tenant) = (Some(qp), now, tenant);
                 None
             }
             ConnectStep::Reply => {
@@ -71,7 +86,8 @@ impl Exchanges {
                     return None;
                 }
                 let is_repeat = exchange.pair.replace(pair) == Some(pair);
-                Some(if is_repeat { Change::Repeated(pair) } else { Change::Connected(pair) })
+                let change = if is_repeat { Change::Repeated } else { Change::Connected };
+                Some(change(pair, Tenants { requester: exchange.tenant, responder: tenant }))
             }
             ConnectStep::Disconnect => {
                 Some(Change::Disconnected(FlowKey { dest_qp: qp, ..carrier }))
@@ -115,6 +131,9 @@ mod tests {
 
     const OUT: FlowKey = FlowKey { src: Gid(1), dst: Gid(2), vlan: 5, dest_qp: Qpn::MANAGEMENT };
     const BACK: FlowKey = FlowKey { src: OUT.dst, dst: OUT.src, ..OUT };
+    const RED: u8 = 1;
+    const BLUE: u8 = 2;
+    const TENANTS: Tenants = Tenants { requester: RED, responder: BLUE };
     const START: Duration = Duration::ZERO;
 
     fn request(id: u32) -> Connect {
@@ -132,8 +151,8 @@ mod tests {
     #[test]
     fn only_the_reply_to_a_request_pairs() {
         let mut exchanges = Exchanges::default();
-        assert_eq!(exchanges.follow(BACK, reply(7), START), None);
-        exchanges.follow(OUT, request(7), START);
+        assert_eq!(exchanges.follow(BACK, BLUE, reply(7), START), None);
+        exchanges.follow(OUT, RED, request(7), START);
         let strangers = [
             OUT,
             FlowKey { vlan: 6, ..BACK },
@@ -141,18 +160,21 @@ mod tests {
             FlowKey { dst: Gid(3), ..BACK },
         ];
         for carrier in strangers {
-            assert_eq!(exchanges.follow(carrier, reply(7), START), None);
+            assert_eq!(exchanges.follow(carrier, BLUE, reply(7), START), None);
         }
-        assert_eq!(exchanges.follow(BACK, reply(8), START), None);
-        assert_eq!(exchanges.follow(BACK, reply(7), START), Some(Change::Connected(pair(7))));
+        assert_eq!(exchanges.follow(BACK, BLUE, reply(8), START), None);
+        assert_eq!(
+            exchanges.follow(BACK, BLUE, reply(7), START),
+            Some(Change::Connected(pair(7), TENANTS))
+        );
     }
 
     #[test]
     fn management_qps_are_never_paired() {
         let mut exchanges = Exchanges::default();
-        exchanges.follow(OUT, request(7), START);
+        exchanges.follow(OUT, RED, request(7), START);
         assert_eq!(
-            exchanges.follow(BACK, Connect { qp: Qpn::MANAGEMENT, ..reply(7) }, START),
+            exchanges.follow(BACK, BLUE, Connect { qp: Qpn::MANAGEMENT, ..reply(7) }, START),
             None
         );
     }
@@ -167,12 +189,15 @@ mod tests {
             for id in turns {
                 sent[id as usize] += 1;
                 let asks = sent[id as usize] == 1 || sent[id as usize] < 6 && rng.random();
-                let (carrier, message) = if asks { (OUT, request(id)) } else { (BACK, reply(id)) };
-                match exchanges.follow(carrier, message, START) {
-                    Some(Change::Connected(made)) if made == pair(id) => {
+                let (carrier, tenant, message) =
+                    if asks { (OUT, RED, request(id)) } else { (BACK, BLUE, reply(id)) };
+                match exchanges.follow(carrier, tenant, message, START) {
+                    Some(Change::Connected(made, TENANTS)) if made == pair(id) => {
                         connected[id as usize] += 1
                     }
-                    other => assert!(other.is_none_or(|it| it == Change::Repeated(pair(id)))),
+                    other => {
+                        assert!(other.is_none_or(|it| it == Change::Repeated(pair(id), TENANTS)))
+                    }
                 }
             }
             assert_eq!(connected, [1; 20], "seed {seed}");
@@ -182,22 +207,28 @@ mod tests {
     #[test]
     fn exchanges_expire() {
         let (mut exchanges, late) = (Exchanges::default(), 2 * LIFETIME);
-        exchanges.follow(OUT, request(1), START);
-        exchanges.follow(OUT, request(2), late);
-        assert_eq!(exchanges.follow(BACK, reply(1), late), None);
+        exchanges.follow(OUT, RED, request(1), START);
+        exchanges.follow(OUT, RED, request(2), late);
+        assert_eq!(exchanges.follow(BACK, BLUE, reply(1), late), None);
         exchanges.expire(late);
         assert_eq!(exchanges.by_name.len(), 1);
-        assert_eq!(exchanges.follow(BACK, reply(2), late), Some(Change::Connected(pair(2))));
+        assert_eq!(
+            exchanges.follow(BACK, BLUE, reply(2), late),
+            Some(Change::Connected(pair(2), TENANTS))
+        );
     }
 
     #[test]
     fn a_flood_of_requests_displaces_the_oldest() {
         let (mut exchanges, last) = (Exchanges::default(), CAPACITY as u32);
         for id in 0..=last {
-            exchanges.follow(OUT, request(id), START);
+            exchanges.follow(OUT, RED, request(id), START);
         }
         assert_eq!((exchanges.by_name.len(), exchanges.oldest_first.len()), (CAPACITY, CAPACITY));
-        assert_eq!(exchanges.follow(BACK, reply(0), START), None);
-        assert_eq!(exchanges.follow(BACK, reply(last), START), Some(Change::Connected(pair(last))));
+        assert_eq!(exchanges.follow(BACK, BLUE, reply(0), START), None);
+        assert_eq!(
+            exchanges.follow(BACK, BLUE, reply(last), START),
+            Some(Change::Connected(pair(last), TENANTS))
+        );
     }
 }

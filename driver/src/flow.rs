@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use heddle_abi::settings::TENANTS;
 use heddle_abi::{Action, FlowKey, Layout, Nak, Qpn, Transport};
 
 use crate::{Counts, InputError};
@@ -15,6 +16,8 @@ pub struct FlowSpec {
     pub action: Action,
     /// It does not age.
     pub pinned: bool,
+    /// The tenant toward whose quota it counts, or 0. A flow that is in the table keeps its own.
+    pub tenant: u8,
 }
 
 impl From<FlowKey> for FlowSpec {
@@ -27,7 +30,7 @@ impl From<FlowKey> for FlowSpec {
 impl FlowSpec {
     #[inline]
     pub(crate) fn check(&self) -> Result<(), InputError> {
-        if fits(self.key) && fits(self.action) {
+        if fits(self.key) && fits(self.action) && usize::from(self.tenant) < TENANTS {
             Ok(())
         } else {
             Err(InputError::FlowRange(self.key))
@@ -46,13 +49,13 @@ pub(crate) fn fits<L: Layout + PartialEq>(value: L) -> bool {
 pub enum Outcome {
     /// The flow is now in the table.
     Added,
-    /// The flow was in the table. It keeps its counts and its pair.
+    /// The flow was in the table. It keeps its counts, its tenant and its pair.
     Changed,
     /// The flow is no longer in the table.
     Removed,
     /// The flow is not in the table, so nothing was done.
     Absent,
-    /// The table has no room for the flow. Its frames are still forwarded as the rules say.
+    /// The table has no room for the flow. Its frames are still forwarded as the policy says.
     Full,
 }
 
@@ -65,6 +68,8 @@ pub struct Flow {
     pub action: Action,
     /// It does not age.
     pub pinned: bool,
+    /// Its sender's tenant, or 0.
+    pub tenant: u8,
     /// The sender's own QP, while the flow is paired.
     pub src_qp: Option<Qpn>,
     /// What it has carried, the frames that missed included.

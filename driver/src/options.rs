@@ -3,13 +3,15 @@
 use std::time::Duration;
 
 use heddle_abi::Line;
-use heddle_abi::registers::RingSizes;
+use heddle_abi::registers::{POOL_BUFFERS, RingSizes};
 use heddle_abi::rings::ALIGNMENT;
 
 use crate::InputError;
 
 pub(crate) const LEAST_RING_BITS: u8 = 3;
 pub(crate) const MOST_RING_BITS: u8 = 15;
+pub(crate) const LEAST_BUFFER_BYTES: usize = 128;
+pub(crate) const MOST_BUFFER_BYTES: usize = 16_384;
 
 /// Whether frames arrive while the driver runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -30,6 +32,44 @@ pub enum Traffic {
     Paused,
 }
 
+/// The pool of DMA buffers for frames that cross PCIe. It has at most 1,024, and by default none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Buffers {
+    /// Those for mirrored and punted frames.
+    pub receive: usize,
+    /// Those for frames to inject.
+    pub send: usize,
+    /// The size of each: a power of two from 128 to 16,384. The default holds any frame.
+    pub bytes: usize,
+}
+
+impl Default for Buffers {
+    fn default() -> Self {
+        Self { receive: 0, send: 0, bytes: MOST_BUFFER_BYTES }
+    }
+}
+
+impl Buffers {
+    pub(crate) fn count(&self) -> usize {
+        self.receive.saturating_add(self.send)
+    }
+
+    pub(crate) fn total_bytes(&self) -> usize {
+        self.count().min(POOL_BUFFERS) * self.bytes.min(MOST_BUFFER_BYTES)
+    }
+
+    fn check(&self) -> Result<(), InputError> {
+        if self.count() > POOL_BUFFERS {
+            return Err(InputError::TooManyBuffers(self.count()));
+        }
+        let is_in_range = (LEAST_BUFFER_BYTES..=MOST_BUFFER_BYTES).contains(&self.bytes);
+        if !is_in_range || !self.bytes.is_power_of_two() {
+            return Err(InputError::BufferSize(self.bytes));
+        }
+        Ok(())
+    }
+}
+
 /// How a driver behaves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Options {
@@ -37,7 +77,7 @@ pub struct Options {
     pub traffic: Traffic,
     /// Install the flows that miss, and pair them from connection managers' messages.
     pub learn: bool,
-    /// The bus time between sweeps. At line rate, a counter can wrap unseen after 0.45 s.
+    /// The bus time between sweeps. At one port's line rate, a counter can wrap unseen after 0.45 s.
     pub sweep_period: Duration,
     /// A flow that is idle for this long is removed, unless it is pinned. `None` keeps them all.
     pub idle_timeout: Option<Duration>,
@@ -45,6 +85,8 @@ pub struct Options {
     pub command_timeout: Duration,
     /// The sizes of the rings.
     pub rings: RingSizes,
+    /// The buffers for mirrored, punted and injected frames.
+    pub buffers: Buffers,
     /// Remove the flows that an earlier driver left, instead of adopting them. Its policy stays.
     pub wipe: bool,
 }
@@ -58,24 +100,25 @@ impl Default for Options {
             idle_timeout: Some(Duration::from_secs(60)),
             command_timeout: Duration::from_secs(1),
             rings: RingSizes { command_bits: 12, event_bits: 12, report_bits: 14 },
+            buffers: Buffers::default(),
             wipe: false,
         }
     }
 }
 
 impl Options {
-    /// The memory that the bus must lock for the rings and the status line.
+    /// The memory that the bus must lock for the rings, the status line and the buffers.
     pub fn locked_bytes(&self) -> u64 {
         let pages = |bits: u8| (Line::BYTES << bits.min(MOST_RING_BITS)).div_ceil(ALIGNMENT);
         let rings: usize = self.ring_bits().into_iter().map(|(_, bits)| pages(bits)).sum();
-        ((rings + 1) * ALIGNMENT) as u64
+        ((rings + 1 + self.buffers.total_bytes().div_ceil(ALIGNMENT)) * ALIGNMENT) as u64
     }
 
     pub(crate) fn check(&self) -> Result<(), InputError> {
         let is_possible = |bits| (LEAST_RING_BITS..=MOST_RING_BITS).contains(&bits);
         match self.ring_bits().into_iter().find(|&(_, bits)| !is_possible(bits)) {
             Some((ring, bits)) => Err(InputError::RingSize { ring, bits }),
-            None => Ok(()),
+            None => self.buffers.check(),
         }
     }
 

@@ -3,9 +3,10 @@
 use std::mem;
 use std::time::Duration;
 
-use heddle_abi::{Command, Event, Fault, Layout, Line, Register, Report, Status};
+use heddle_abi::{Command, Event, Fault, Iova, Layout, Line, Register, Report, Status};
 
 use crate::bus::{Bus, BusError, DmaMemory};
+use crate::pool::Pool;
 use crate::registers::Registers;
 use crate::{Error, Options, Result};
 
@@ -57,11 +58,12 @@ pub(crate) struct Rings<B> {
     events: Ring,
     reports: Ring,
     status_line: DmaMemory,
+    pub pool: Pool,
     /// The last status, checked.
     status: Status,
     /// The command tail that the card has been told.
     doorbell: u16,
-    /// Events are moved here whenever the driver waits, so the card never waits for the driver.
+    /// Answers are moved here whenever the driver waits, so the card never waits for the driver.
     answers: Vec<Event>,
     /// The most events that the commands since the last [`Self::finish`] can bring.
     answers_allowed: usize,
@@ -69,29 +71,39 @@ pub(crate) struct Rings<B> {
 }
 
 impl<B: Bus> Rings<B> {
-    /// Maps the rings and starts DMA, on a card that has just been reset.
+    /// Maps the rings and the pool and starts DMA, on a card that has just been reset.
     pub fn start(mut bus: B, options: &Options) -> Result<Self> {
-        let mut map = |bits: u8, base| match bus.map(1 << bits) {
+        let mut map = |lines: usize, base| match bus.map(lines) {
             Ok(memory) => {
                 bus.set(base, memory.iova().0);
-                Ok(Ring { memory, index: 0 })
+                Ok(memory)
             }
-            // The bus knows only of the rings so far, and the user needs the sum of all.
+            // The bus knows only of the mappings so far, and the user needs the sum of all.
             Err(BusError::LockedMemory { needed, limit }) => {
                 Err(BusError::LockedMemory { needed: needed.max(options.locked_bytes()), limit })
             }
         };
-        let commands = map(options.rings.command_bits, Register::CommandBase)?;
-        let events = map(options.rings.event_bits, Register::EventBase)?;
-        let reports = map(options.rings.report_bits, Register::ReportBase)?;
-        let status_line = map(0, Register::StatusBase)?.memory;
+        let mut ring =
+            |bits: u8, base| map(1 << bits, base).map(|memory| Ring { memory, index: 0 });
+        let commands = ring(options.rings.command_bits, Register::CommandBase)?;
+        let events = ring(options.rings.event_bits, Register::EventBase)?;
+        let reports = ring(options.rings.report_bits, Register::ReportBase)?;
+        let status_line = map(1, Register::StatusBase)?;
+        let buffers = match options.buffers.total_bytes() / Line::BYTES {
+            0 => DmaMemory::new(0, Iova::default()),
+            lines => map(lines, Register::PoolBase)?,
+        };
+        let mut pool = Pool::new(buffers, options.buffers);
+        bus.set(Register::PoolBufferBits, options.buffers.bytes.ilog2().into());
         bus.set(Register::Start, options.rings.to_word());
+        pool.recycle(&mut bus);
         Ok(Self {
             bus,
             commands,
             events,
             reports,
             status_line,
+            pool,
             status: Status::default(),
             doorbell: 0,
             answers: Vec::new(),
@@ -137,6 +149,7 @@ impl<B: Bus> Rings<B> {
 
     /// Takes the reports that have arrived.
     pub fn take_reports(&mut self) -> Result<Vec<Report>> {
+        self.pool.recycle(&mut self.bus);
         self.refresh()?;
         let lines = self.reports.read_to(self.status.report_tail);
         let reports: Vec<_> = lines.map(|line| Report::unpack(&line)).collect();
@@ -146,18 +159,34 @@ impl<B: Bus> Rings<B> {
         Ok(reports)
     }
 
-    /// Waits for a report. Returns false if none came within `timeout`.
-    pub fn wait_for_report(&mut self, timeout: Duration) -> Result<bool> {
+    /// Whether the last status told of a report that has not been taken.
+    pub fn has_report(&self) -> bool {
+        self.status.report_tail != self.reports.index
+    }
+
+    /// Waits for the card to make `is_ready` true. Returns false if it did not within `timeout`.
+    pub fn wait_until(&mut self, timeout: Duration, is_ready: fn(&Self) -> bool) -> Result<bool> {
         let start = self.bus.now();
         loop {
+            self.pool.recycle(&mut self.bus);
             self.refresh()?;
             let left = timeout.saturating_sub(self.bus.now().saturating_sub(start));
-            let arrived = self.status.report_tail != self.reports.index;
-            if arrived || left.is_zero() {
-                return Ok(arrived);
+            if is_ready(self) || left.is_zero() {
+                return Ok(is_ready(self));
             }
             self.wait_for_status(left)?;
         }
+    }
+
+    /// As [`Self::wait_until`], but wakes now and then for what brings no interrupt: a buffer that
+    /// another thread drops, or the card's death.
+    pub fn attend(&mut self, timeout: Duration, is_ready: fn(&Self) -> bool) -> Result<()> {
+        let (start, mut left) = (self.bus.now(), timeout);
+        while !self.wait_until(left.min(LIVENESS_PERIOD), is_ready)? && left > LIVENESS_PERIOD {
+            self.bus.get(Register::Identity)?;
+            left = timeout.saturating_sub(self.bus.now().saturating_sub(start));
+        }
+        Ok(())
     }
 
     /// Whether any report is in the ring, on the card or between the two.
@@ -165,11 +194,11 @@ impl<B: Bus> Rings<B> {
         // A read passes no write in either direction. So after the first the card knows of the
         // room in the ring, and after the second all that it has sent is in memory.
         self.bus.get(Register::Status)?;
-        if self.wait_for_report(REPORT_DELAY)? {
+        if self.wait_until(REPORT_DELAY, Self::has_report)? {
             return Ok(true);
         }
         self.bus.get(Register::Status)?;
-        self.wait_for_report(Duration::ZERO)
+        self.wait_until(Duration::ZERO, Self::has_report)
     }
 
     /// The lines of the report ring.
@@ -189,13 +218,13 @@ impl<B: Bus> Rings<B> {
         self.ring_doorbell();
         let mut last_progress = self.bus.now();
         loop {
-            let before = (self.status.command_head, self.events.index);
+            let before = (self.status.command_head, self.answers.len());
             self.refresh()?;
             if self.waiting() <= waiting {
                 return Ok(());
             }
             let now = self.bus.now();
-            if before != (self.status.command_head, self.events.index) {
+            if before != (self.status.command_head, self.answers.len()) {
                 last_progress = now;
             } else if now.saturating_sub(last_progress) > self.timeout {
                 return Err(Error::Stalled { waiting: self.waiting(), timeout: self.timeout });
@@ -240,6 +269,10 @@ impl<B: Bus> Rings<B> {
         }
         for line in self.events.read_to(self.status.event_tail) {
             match Event::decode(&line) {
+                Some(Event::FrameReceived { buffer, frame }) => {
+                    self.pool.note_received(buffer, frame)?;
+                }
+                Some(Event::FrameSent { buffer, frame }) => self.pool.note_sent(buffer, frame)?,
                 Some(event) if self.answers.len() < self.answers_allowed => {
                     self.answers.push(event);
                 }

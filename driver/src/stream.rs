@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::mem;
 use std::time::Duration;
 
-use heddle_abi::{FlowId, FlowKey, Sample};
+use heddle_abi::{Fate, FlowId, FlowKey, Sample};
 
 use crate::{Flow, Pair};
 
@@ -23,8 +23,9 @@ pub enum FlowEvent {
     Paired(Pair),
     /// They no longer are. Their flows go on until they end.
     Unpaired(Pair),
-    /// A frame missed and no flow counts it, as the table is full or learning is off. A
-    /// [`Tally`](crate::Tally) for each key counts these as the card would.
+    /// A frame missed and no flow counts it, as the policy denied it, its tenant is at its quota,
+    /// the table is full or learning is off. A [`Tally`](crate::Tally) for each key counts these
+    /// as the card would.
     Unattributed(Miss),
     /// A frame with a bad ICRC belongs to no flow in the table. Even its key may be wrong.
     Corrupt(Miss),
@@ -41,6 +42,10 @@ pub struct Miss {
     pub sample: Sample,
     /// The card's time when it came.
     pub seen: Duration,
+    /// What became of it.
+    pub fate: Fate,
+    /// Its sender's tenant, or 0.
+    pub tenant: u8,
 }
 
 /// Why a flow is over.
@@ -52,6 +57,8 @@ pub enum EndReason {
     Idle,
     /// A new connection has taken its key.
     Reconnected,
+    /// A new policy has given its sender another tenant, or that tenant another number.
+    Reassigned,
 }
 
 /// The events that have not been read, in bounded memory.

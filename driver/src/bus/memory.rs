@@ -1,29 +1,56 @@
-//! Memory that the host shares with the card.
+//! Memory that the host shares with the card. All of the driver's `unsafe` is here.
 
-use std::sync::Arc;
+use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::{mem, slice};
 
 use heddle_abi::{Iova, Line};
 
+type Words = [AtomicU64; 8];
+
 /// Lines that the card reaches at [`Self::iova`]. Clones share them.
 ///
-/// The card writes at any time, so every access is atomic. Loads acquire and stores release, which
-/// orders lines with the indices that cover them.
+/// The card writes at any time, so every access to a line is atomic. Loads acquire and stores
+/// release, which orders lines with the indices that cover them.
+///
+/// The driver may divide memory that nobody has used into buffers, and lend those out as bytes.
+/// While a buffer is on loan, its lines load as zero and ignore stores.
 #[derive(Clone)]
 pub struct DmaMemory {
-    lines: Arc<[[AtomicU64; 8]]>,
+    lines: Arc<[Words]>,
+    /// The first use settles this for good, so no unchecked access can overlap a loan.
+    loans: Arc<OnceLock<Option<Loans>>>,
     iova: Iova,
+}
+
+/// Which buffers are on loan.
+struct Loans {
+    buffer_lines: usize,
+    is_lent: Box<[Mutex<bool>]>,
+}
+
+impl Loans {
+    fn lock(&self, buffer: usize) -> MutexGuard<'_, bool> {
+        self.is_lent[buffer].lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 impl DmaMemory {
     /// Zeroed memory that a bus has given the address `iova`.
     pub fn new(lines: usize, iova: Iova) -> Self {
-        Self { lines: (0..lines).map(|_| Default::default()).collect(), iova }
+        let lines = (0..lines).map(|_| Words::default()).collect();
+        Self { lines, loans: Arc::default(), iova }
     }
 
     /// The card's address for the first line.
     pub fn iova(&self) -> Iova {
         self.iova
+    }
+
+    /// The host's address for the first line.
+    pub fn host_address(&self) -> usize {
+        self.lines.as_ptr().addr()
     }
 
     /// The number of lines.
@@ -34,14 +61,132 @@ impl DmaMemory {
     /// Reads a line. Each of its words is read whole.
     #[inline]
     pub fn load(&self, index: usize) -> Line {
-        Line(self.lines[index].each_ref().map(|word| word.load(Ordering::Acquire)))
+        let load = |word: &AtomicU64| u64::from_le(word.load(Ordering::Acquire));
+        self.unless_lent(index, |words| Line(words.each_ref().map(load)))
     }
 
     /// Writes a line.
     #[inline]
     pub fn store(&self, index: usize, line: &Line) {
-        for (word, value) in self.lines[index].iter().zip(line.0) {
-            word.store(value, Ordering::Release);
-        }
+        self.unless_lent(index, |words| {
+            for (word, value) in words.iter().zip(line.0) {
+                word.store(value.to_le(), Ordering::Release);
+            }
+        });
+    }
+
+    #[inline]
+    fn unless_lent<T: Default>(&self, index: usize, access: impl FnOnce(&Words) -> T) -> T {
+        let loans = self.loans.get_or_init(|| None).as_ref();
+        let is_lent = loans.map(|loans| loans.lock(index / loans.buffer_lines));
+        if is_lent.as_deref() == Some(&true) { T::default() } else { access(&self.lines[index]) }
+    }
+}
+
+/// DMA memory as buffers of one size.
+pub(crate) struct DmaBuffers(DmaMemory);
+
+impl DmaBuffers {
+    /// Divides memory into buffers, unless it has been used.
+    pub fn divide(memory: DmaMemory, buffer_lines: usize) -> Option<Self> {
+        let is_lent = (0..memory.lines().div_ceil(buffer_lines)).map(|_| Mutex::default());
+        memory.loans.set(Some(Loans { buffer_lines, is_lent: is_lent.collect() })).ok()?;
+        Some(Self(memory))
+    }
+
+    /// Lends a buffer, unless it is on loan.
+    pub fn lend(&self, buffer: usize) -> Option<Loan> {
+        let was_lent = mem::replace(&mut *self.loans().lock(buffer), true);
+        (!was_lent).then(|| Loan { buffers: Self(self.0.clone()), buffer })
+    }
+
+    /// Whether a loan is of one of these buffers.
+    pub fn has_lent(&self, loan: &Loan) -> bool {
+        Arc::ptr_eq(&self.0.lines, &loan.buffers.0.lines)
+    }
+
+    fn loans(&self) -> &Loans {
+        self.0.loans.get().and_then(Option::as_ref).expect("`divide` has set it")
+    }
+}
+
+/// The bytes of one buffer, to which nothing else in this process has access. It keeps them
+/// allocated, even after the bus has unmapped them.
+pub(crate) struct Loan {
+    buffers: DmaBuffers,
+    buffer: usize,
+}
+
+impl Loan {
+    pub fn buffer(&self) -> usize {
+        self.buffer
+    }
+
+    fn lines(&self) -> &[Words] {
+        let count = self.buffers.loans().buffer_lines;
+        &self.buffers.0.lines[self.buffer * count..][..count]
+    }
+}
+
+#[allow(unsafe_code, reason = "a frame is read where the card wrote it")]
+impl Deref for Loan {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        let lines = self.lines();
+        // SAFETY: these are the bytes of `lines`, which are initialised, have no padding and live
+        // as long as `self`. Nothing in the process writes them meanwhile: a buffer has one loan
+        // at a time, and `unless_lent` touches a line only while it holds the lock under which
+        // loans begin and end. No number that the card sends can change that.
+        unsafe { slice::from_raw_parts(lines.as_ptr().cast(), size_of_val(lines)) }
+    }
+}
+
+#[allow(unsafe_code, reason = "a frame is written where the card reads it")]
+impl DerefMut for Loan {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        let lines = self.lines();
+        // SAFETY: as for `deref`, and `&mut self` excludes this loan's other views. Atomics may be
+        // written through a shared reference, and any bytes are a valid `AtomicU64`.
+        unsafe { slice::from_raw_parts_mut(lines.as_ptr().cast_mut().cast(), size_of_val(lines)) }
+    }
+}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        *self.buffers.loans().lock(self.buffer) = false;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const ONES: Line = Line([u64::MAX; 8]);
+
+    #[test]
+    fn a_loan_excludes_every_other_access() {
+        let memory = DmaMemory::new(4, Iova(0));
+        let buffers = DmaBuffers::divide(memory.clone(), 2).unwrap();
+        memory.store(2, &Line([0x0201, 0, 0, 0, 0, 0, 0, 0]));
+        let mut loan = buffers.lend(1).unwrap();
+        assert!(buffers.lend(1).is_none());
+        (0..4).for_each(|line| memory.store(line, &ONES));
+        assert_eq!((&loan[..3], loan.len()), (&[1, 2, 0][..], 128));
+        assert_eq!([1, 2].map(|line| memory.load(line)), [ONES, Line::default()]);
+
+        loan[64] = 7;
+        drop(loan);
+        assert_eq!(memory.load(3).0[0], 7);
+        assert!(buffers.lend(1).is_some());
+    }
+
+    #[test]
+    fn memory_is_divided_only_before_its_first_use() {
+        let [used, divided] = [(); 2].map(|()| DmaMemory::new(4, Iova(0)));
+        used.load(0);
+        assert!(DmaBuffers::divide(used, 2).is_none());
+        assert!(DmaBuffers::divide(divided.clone(), 2).is_some());
+        assert!(DmaBuffers::divide(divided, 4).is_none());
     }
 }

@@ -5,6 +5,7 @@ mod memory;
 use std::time::Duration;
 
 pub use memory::DmaMemory;
+pub(crate) use memory::{DmaBuffers, Loan};
 
 /// A way to reach one card. Dropping it stops the card's DMA before any memory is unmapped.
 pub trait Bus {
@@ -17,7 +18,8 @@ pub trait Bus {
     /// Resets the PCIe function: rings, DMA and the interrupt, but not forwarding or the tables.
     fn reset(&mut self) -> Result<(), BusError>;
 
-    /// Maps `lines` zeroed lines for the card, page-aligned and contiguous in its address space.
+    /// Maps `lines` new, zeroed lines for the card, page-aligned and contiguous in its address
+    /// space. The bus does not load or store them until the card does.
     fn map(&mut self, lines: usize) -> Result<DmaMemory, BusError>;
 
     /// Waits for an interrupt. Returns false if none came within `timeout`.
@@ -32,7 +34,7 @@ pub trait Bus {
 pub enum BusError {
     /// The memory could not be pinned.
     #[error(
-        "the card's rings need {needed} bytes of locked memory, but RLIMIT_MEMLOCK is {limit}: \
+        "the card's rings and buffers need {needed} bytes of locked memory, but RLIMIT_MEMLOCK is {limit}: \
          raise it with `ulimit -l` or LimitMEMLOCK="
     )]
     LockedMemory {

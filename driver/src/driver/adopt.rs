@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use heddle_abi::hash::KeyHash;
 use heddle_abi::registers::Tables;
-use heddle_abi::{Command, Event, FlowId, Layout, Register, Slot};
+use heddle_abi::{Command, Event, FlowId, FlowKey, Layout, Register, Slot};
 
 use super::Driver;
 use crate::bus::Bus;
@@ -32,7 +32,10 @@ impl<B: Bus> Driver<B> {
             self.write_slot(copy)?;
         }
         let ids: Vec<_> = self.entries.iter().map(|entry| entry.slot.flow).collect();
-        self.read_records(&ids)?;
+        self.read_records(&ids, |driver, id, record, now| {
+            driver.entries.set_tenant(id, record.tenant);
+            driver.absorb(id, record, now);
+        })?;
         for id in ids {
             self.mend_pair(id, now)?;
         }
@@ -92,7 +95,14 @@ impl<B: Bus> Driver<B> {
         let Some(pair) = self.entries[id].pair() else { return Ok(()) };
         let reverse @ Pair { key, .. } = pair.reversed();
         match self.find(&key).and_then(|other| Some((other, self.entries[other].pair()?))) {
-            None if pair.check().is_ok() => self.join(pair, now).map(drop),
+            None if pair.check().is_ok() => {
+                // A quota may have kept the other direction out, and quotas are not known yet.
+                let may_install = !self.has_tenants();
+                let install = |driver: &mut Self, key: FlowKey| {
+                    if may_install { driver.stage(key.into(), now) } else { Ok(None) }
+                };
+                self.join(pair, install).map(drop)
+            }
             Some((other, theirs)) if theirs == reverse => {
                 if id <= other {
                     self.stream.push(FlowEvent::Paired(pair));

@@ -1,12 +1,19 @@
 //! Learning from the frames that missed.
 
-use heddle_abi::{FlowId, Report};
+use heddle_abi::{Fate, FlowId, Report};
 
 use super::Driver;
 use crate::bus::Bus;
 use crate::registers::Registers;
 use crate::tally::{History, widen_time};
-use crate::{FlowEvent, Miss, Result, Traffic};
+use crate::{FlowEvent, FlowSpec, Miss, Result, Traffic};
+
+/// Whether the policy refused a frame, so that its addresses may be forged. A rule's drop counts
+/// too, as that fate hides those of the guards and the tenants.
+fn is_denied(fate: Fate) -> bool {
+    use Fate::{ActionDrop, ClosedDrop, GuardDrop, SourceDrop, TenantDrop};
+    matches!(fate, ClosedDrop | ActionDrop | GuardDrop | SourceDrop | TenantDrop)
+}
 
 impl<B: Bus> Driver<B> {
     /// Handles the reports in the ring, and does not wait for the installs.
@@ -41,25 +48,23 @@ impl<B: Bus> Driver<B> {
             return Ok(0);
         }
         let now = self.rings.bus.card_time()?;
-        for &Report { key, sample, connect, hit, seen, .. } in &reports {
+        for &Report { key, sample, connect, hit, seen, fate, tenant, .. } in &reports {
             let seen = widen_time(seen, now);
+            let teaches = self.options.learn && !sample.icrc_error && !is_denied(fate);
             if !hit {
-                self.count_miss(Miss { key, sample, seen })?;
+                self.count_miss(Miss { key, sample, seen, fate, tenant }, teaches)?;
             }
-            if self.options.learn
-                && !sample.icrc_error
-                && let Some(change) = self.exchanges.follow(key, connect, seen)
-            {
+            if teaches && let Some(change) = self.exchanges.follow(key, tenant, connect, seen) {
                 self.follow_connection(change, seen)?;
             }
         }
         Ok(reports.len())
     }
 
-    fn count_miss(&mut self, miss: Miss) -> Result<()> {
+    fn count_miss(&mut self, miss: Miss, teaches: bool) -> Result<()> {
         let mut id = self.find(&miss.key);
-        if id.is_none() && self.options.learn && !miss.sample.icrc_error {
-            id = self.stage(miss.key.into(), miss.seen)?;
+        if id.is_none() && teaches {
+            id = self.admit(FlowSpec { tenant: miss.tenant, ..miss.key.into() }, miss.seen)?;
         }
         match id {
             Some(id) => self.attribute(id, &miss),

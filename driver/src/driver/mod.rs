@@ -1,14 +1,18 @@
 //! The driver's calls. Each module beside this one holds one of its jobs.
 
 mod adopt;
+mod frames;
 mod learn;
 mod pairing;
 mod sweep;
 mod table;
+mod tenants;
 
 use std::time::Duration;
 
-use heddle_abi::{FlowId, FlowKey, Policy, Sizes};
+use heddle_abi::registers::Links;
+use heddle_abi::settings::TENANTS;
+use heddle_abi::{FlowId, FlowKey, Layout, Policy, PortId, Register, Sizes};
 
 use crate::bus::Bus;
 use crate::cuckoo::Cuckoo;
@@ -18,13 +22,16 @@ use crate::policy::HeldPolicy;
 use crate::registers::Registers;
 use crate::rings::Rings;
 use crate::stream::Stream;
-use crate::{Counters, Error, Flow, FlowEvent, Options, Result, Traffic};
+use crate::{CounterId, Counters, Error, Flow, FlowEvent, InputError, Options, Result, Traffic};
+
+pub use tenants::{Quotas, Usage};
 
 /// The most events that a report can cause: its own, and for a REP two pairs and two flows that
 /// end, and the new pair.
 const EVENTS_PER_REPORT: usize = 6;
-/// The most events that a sweep can cause for a flow: it is new, loses its pair and ends.
-const EVENTS_PER_FLOW: usize = 3;
+/// The most events that a call can cause for a flow: it is new, loses its pair, ends, and under a
+/// new policy is paired again.
+const EVENTS_PER_FLOW: usize = 4;
 
 /// One open card. Dropping it leaves the card forwarding, with its flows and policy.
 pub struct Driver<B> {
@@ -36,6 +43,9 @@ pub struct Driver<B> {
     /// Flows that wait for the end of a batch of reports before they go to the card.
     staged: Vec<FlowId>,
     policy: HeldPolicy,
+    quotas: Quotas,
+    /// By tenant: the flows that its quota has kept out.
+    refusals: [u64; TENANTS],
     exchanges: Exchanges,
     stream: Stream,
     unattributed_misses: u64,
@@ -62,6 +72,8 @@ impl<B: Bus> Driver<B> {
             entries: Entries::new(slots),
             staged: Vec::new(),
             policy: HeldPolicy::default(),
+            quotas: Quotas::default(),
+            refusals: [0; TENANTS],
             exchanges: Exchanges::default(),
             stream: Stream::new(EVENTS_PER_FLOW * slots + EVENTS_PER_REPORT * reports, slots),
             unattributed_misses: 0,
@@ -98,10 +110,13 @@ impl<B: Bus> Driver<B> {
         })
     }
 
-    /// Sleeps until [`Self::poll`] has work, or for `timeout`.
+    /// Sleeps until [`Self::poll`] or [`Self::receive`] has work, or for `timeout`.
     pub fn wait(&mut self, timeout: Duration) -> Result<()> {
         let timeout = timeout.min(self.until_sweep());
-        self.guard(|driver| driver.rings.wait_for_report(timeout).map(drop))
+        self.guard(|Self { rings, options, .. }| match options.buffers.receive {
+            0 => rings.wait_until(timeout, Rings::has_report).map(drop),
+            _ => rings.attend(timeout, |rings| rings.has_report() || rings.pool.has_frame()),
+        })
     }
 
     /// Returns when every frame that the card had classified before the call is in the counts and
@@ -144,10 +159,19 @@ impl<B: Bus> Driver<B> {
     pub fn set_policy(&mut self, policy: &Policy) -> Result<()> {
         let policy = HeldPolicy::new(policy)?;
         self.program(|driver| {
-            if policy == driver.policy { Ok(()) } else { policy.write(&mut driver.rings) }
-        })?;
-        self.policy = policy;
-        Ok(())
+            if policy == driver.policy {
+                return Ok(());
+            }
+            policy.write(&mut driver.rings)?;
+            driver.rings.finish()?;
+            let old = std::mem::replace(&mut driver.policy, policy).policy;
+            if old.sources == driver.policy().sources {
+                return Ok(());
+            }
+            // Reports that still wait name tenants by their old numbers.
+            driver.learn_from_all()?;
+            driver.reassign()
+        })
     }
 
     /// The policy in force.
@@ -165,9 +189,27 @@ impl<B: Bus> Driver<B> {
         self.sizes.closed && !self.policy.is_committed
     }
 
-    /// Reads the counters.
+    /// Reads all the counters, with a register read for each.
     pub fn counters(&mut self) -> Result<Counters> {
         self.guard(|driver| Counters::read(&mut driver.rings.bus, driver.unattributed_misses))
+    }
+
+    /// Reads one counter, with a duration in nanoseconds.
+    pub fn counter(&mut self, port: PortId, counter: impl Into<CounterId>) -> Result<u64> {
+        let id = counter.into();
+        id.check()?;
+        self.guard(|driver| id.read(&mut driver.rings.bus, port))
+    }
+
+    /// Reads the counter with this name, with a duration in microseconds.
+    pub fn counter_by_name(&mut self, port: PortId, name: &str) -> Result<u64> {
+        let id = CounterId::from_name(name).ok_or_else(|| InputError::CounterName(name.into()))?;
+        self.counter(port, id).map(|value| id.shown(value))
+    }
+
+    /// Reads which links are up.
+    pub fn links(&mut self) -> Result<Links> {
+        self.guard(|driver| driver.rings.bus.get(Register::Links).map(Links::from_word))
     }
 
     /// The sizes that the card was built with.

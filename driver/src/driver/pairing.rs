@@ -11,17 +11,21 @@ use crate::bus::Bus;
 use crate::entries::{Entry, UNPAIRED};
 use crate::exchanges::Change;
 use crate::registers::Registers;
-use crate::{FlowEvent, FlowSpec, Outcome, Pair, Result};
+use crate::{EndReason, FlowEvent, FlowSpec, Outcome, Pair, Result};
 
 impl<B: Bus> Driver<B> {
     /// Records pairs that the caller knows of, and installs the directions that are not in the
-    /// table. Flows keep their counts, and leave any other pair. Each is [`Outcome::Added`], or
-    /// [`Outcome::Full`] if a direction found no room.
+    /// table, whatever the quotas. Flows keep their counts, and leave any other pair. Each is
+    /// [`Outcome::Added`], or [`Outcome::Full`] if a direction found no room.
     pub fn pair(&mut self, pairs: &[Pair]) -> Result<Vec<Outcome>> {
         pairs.iter().try_for_each(|pair| pair.check())?;
         self.program(|driver| {
             let now = driver.rings.bus.card_time()?;
-            let outcomes = pairs.iter().map(|&pair| driver.join(pair, now)).collect();
+            let install = |driver: &mut Self, key: FlowKey| {
+                let tenant = driver.senders(&key).next().unwrap_or(0);
+                driver.stage(FlowSpec { tenant, ..key.into() }, now)
+            };
+            let outcomes = pairs.iter().map(|&pair| driver.join(pair, install)).collect();
             driver.publish_staged().and(outcomes)
         })
     }
@@ -36,14 +40,24 @@ impl<B: Bus> Driver<B> {
     pub(super) fn follow_connection(&mut self, change: Change, now: Duration) -> Result<()> {
         match change {
             Change::Disconnected(key) => self.split(&key).map(drop),
-            Change::Repeated(pair) if self.holders(pair).next().is_some() => Ok(()),
-            Change::Connected(pair) | Change::Repeated(pair) => {
+            Change::Repeated(pair, _) if self.holders(pair).next().is_some() => Ok(()),
+            Change::Connected(pair, tenants) | Change::Repeated(pair, tenants) => {
                 for Pair { key, .. } in pair.directions() {
                     if let Some(stale) = self.find(&key) {
-                        self.restart(stale, now)?;
+                        self.restart(
+                            stale,
+                            self.entries[stale].spec(),
+                            EndReason::Reconnected,
+                            now,
+                        )?;
                     }
                 }
-                self.join(pair, now).map(drop)
+                let install = |driver: &mut Self, key: FlowKey| {
+                    let tenant =
+                        if key == pair.key { tenants.requester } else { tenants.responder };
+                    driver.admit(FlowSpec { tenant, ..key.into() }, now)
+                };
+                self.join(pair, install).map(drop)
             }
         }
     }
@@ -53,8 +67,13 @@ impl<B: Bus> Driver<B> {
         self.holder(entry.pair()?.reversed()).map(|id| &self.entries[id])
     }
 
-    /// Records a pair. Old pairs go first, so no slot ever names a flow that names a third.
-    pub(super) fn join(&mut self, pair: Pair, now: Duration) -> Result<Outcome> {
+    /// Records a pair, and asks `install` for each direction that is not in the table. Old pairs
+    /// go first, so no slot ever names a flow that names a third.
+    pub(super) fn join(
+        &mut self,
+        pair: Pair,
+        install: impl Fn(&mut Self, FlowKey) -> Result<Option<FlowId>>,
+    ) -> Result<Outcome> {
         if self.holders(pair).count() == 2 {
             return Ok(Outcome::Added);
         }
@@ -66,7 +85,7 @@ impl<B: Bus> Driver<B> {
         let mut outcome = Outcome::Added;
         for Pair { key, src_qp } in pair.directions() {
             let id = match self.find(&key) {
-                None => self.stage(key.into(), now)?,
+                None => install(self, key)?,
                 found => found,
             };
             match id {

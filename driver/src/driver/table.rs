@@ -14,7 +14,7 @@ use crate::{EndReason, FlowEvent, FlowSpec, Outcome, Result};
 
 impl<B: Bus> Driver<B> {
     /// Installs flows, or changes those that are there. They are in force when this returns.
-    /// Each is [`Outcome::Added`], [`Outcome::Changed`] or [`Outcome::Full`].
+    /// No quota refuses them. Each is [`Outcome::Added`], [`Outcome::Changed`] or [`Outcome::Full`].
     pub fn insert(&mut self, flows: &[FlowSpec]) -> Result<Vec<Outcome>> {
         self.apply(flows, |driver, spec, hash, now| {
             let Some((id, index)) = driver.place(Entry::staged(*spec, now), hash)? else {
@@ -116,12 +116,12 @@ impl<B: Bus> Driver<B> {
     fn publish(&mut self, flow: FlowId, index: u32) -> Result<()> {
         let entry = &mut self.entries[flow];
         entry.slot.valid = true;
+        let tenant = entry.spec().tenant;
+        let write = |seed| Command::WriteRecord { flow, record: Record { tenant, ..seed } };
         match &mut entry.history {
-            Some(history) => {
-                self.rings.push(Command::WriteRecord { flow, record: history.seed() })?;
-            }
-            // Apart, so that the line is a constant.
-            None => self.rings.push(Command::WriteRecord { flow, record: Record::default() })?,
+            Some(history) => self.rings.push(write(history.seed()))?,
+            // Apart, so that most of the line is a constant.
+            None => self.rings.push(write(Record::default()))?,
         }
         self.rings.push(Command::WriteSlot { index, slot: entry.slot })
     }
@@ -158,12 +158,17 @@ impl<B: Bus> Driver<B> {
         Ok(outcomes)
     }
 
-    /// Ends a flow and begins a new one with its key, action and pin. One write swaps the old
-    /// record for the new, so no frame escapes the action.
-    pub(super) fn restart(&mut self, old: FlowId, now: Duration) -> Result<()> {
-        let spec = self.entries[old].spec();
+    /// Ends a flow and begins a new one with its key. One write swaps the old record for the new,
+    /// so no frame escapes the action.
+    pub(super) fn restart(
+        &mut self,
+        old: FlowId,
+        spec: FlowSpec,
+        reason: EndReason,
+        now: Duration,
+    ) -> Result<()> {
         if self.entries.is_full() || !self.entries[old].slot.valid {
-            self.end(&[spec.key], EndReason::Reconnected)?;
+            self.end(&[spec.key], reason)?;
             return self.stage(spec, now).map(drop);
         }
         let index = self.layout.slot_of(old);
@@ -171,14 +176,14 @@ impl<B: Bus> Driver<B> {
         self.layout.set(index, new, KeyHash::of(&spec.key));
         self.leave_pairs([old])?;
         self.publish(new, index)?;
-        self.retire(&[old], EndReason::Reconnected)
+        self.retire(&[old], reason)
     }
 
     /// Reads the final records of flows that no slot names any more, and only then frees their ids.
     fn retire(&mut self, ids: &[FlowId], reason: EndReason) -> Result<()> {
         let on_card: Vec<_> =
             ids.iter().copied().filter(|&id| self.entries[id].slot.valid).collect();
-        self.read_records(&on_card)?;
+        self.read_records(&on_card, Self::absorb)?;
         for &id in ids {
             let entry = self.entries.remove(id);
             if let Some(flow) = entry.traffic() {
@@ -191,8 +196,12 @@ impl<B: Bus> Driver<B> {
         Ok(())
     }
 
-    /// Brings these flows' counts up to date.
-    pub(super) fn read_records(&mut self, ids: &[FlowId]) -> Result<()> {
+    /// Hands `take` each of these flows' records, and the card's time after they were read.
+    pub(super) fn read_records(
+        &mut self,
+        ids: &[FlowId],
+        take: impl Fn(&mut Self, FlowId, &Record, Duration),
+    ) -> Result<()> {
         if ids.is_empty() {
             return Ok(());
         }
@@ -204,7 +213,7 @@ impl<B: Bus> Driver<B> {
         let now = self.rings.bus.card_time()?;
         for &id in ids {
             match answers.next() {
-                Some(Event::Record { flow, record }) if flow == id => self.absorb(id, &record, now),
+                Some(Event::Record { flow, record }) if flow == id => take(self, id, &record, now),
                 other => return Err(wrong_answer(&format!("record {}", id.0), other)),
             }
         }
