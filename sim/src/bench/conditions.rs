@@ -6,7 +6,7 @@ use super::Cycles;
 
 /// The timing of the core's neighbours. The default is that of healthy hardware.
 ///
-/// Only the RTL feels it: the model has no buffers to fill.
+/// Only the RTL feels it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Conditions {
     /// How both MACs hand over beats.

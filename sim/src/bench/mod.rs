@@ -11,8 +11,10 @@
 mod bus;
 mod clock;
 mod conditions;
+mod far_end;
 mod faults;
 mod iommu;
+mod journeys;
 mod model;
 mod pcie;
 #[cfg(feature = "rtl")]
@@ -28,13 +30,16 @@ use std::time::Duration;
 use std::{env, io, thread};
 
 use heddle_abi::sizes::SizeError;
-use heddle_abi::{Class, Counter, PortId, Sizes};
+use heddle_abi::{Class, Counter, Fate, PortId, PriorityCounter, Sizes};
 
 pub use bus::BenchBus;
 pub use clock::Cycles;
 pub use conditions::{Conditions, Pacing, Stall};
+use far_end::Peer;
+pub use far_end::{FarEnd, NANOS_PER_METRE, Sink, Stream, pause_time};
 pub use iommu::Place;
-pub use wires::{FRAME_OVERHEAD, LINE_RATE, Outcome, Times};
+pub use journeys::{Outcome, Times};
+pub use wires::{LINE_RATE, Passage};
 use world::{Core, World};
 
 /// What stands in for the card.
@@ -61,8 +66,8 @@ pub enum BenchError {
     /// The feature `rtl` is off.
     #[error("this build has no RTL engine: use the model, or build with the feature `rtl`")]
     NoRtl,
-    /// The RTL is Verilated at build time, in two sizes.
-    #[error("the RTL engine has no core of {0:?}: use Sizes::FULL or Sizes::SMALL")]
+    /// The RTL is Verilated at build time, in three variants.
+    #[error("the RTL engine has no core of {0:?}: use Sizes::FULL, or Sizes::SMALL open or closed")]
     NotVerilated(Sizes),
     /// A waveform was asked of the model.
     #[error("the model has no signals to trace: use the RTL engine")]
@@ -75,6 +80,17 @@ pub enum BenchError {
         /// The cause.
         source: io::Error,
     },
+}
+
+/// What has moved since power-up.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Moved {
+    /// The beats of the frames that came in.
+    pub beats_received: u64,
+    /// The beats that were written to a relay buffer. Only the RTL shows them.
+    pub beats_stored: u64,
+    /// The lines of host memory that the card read or wrote.
+    pub dma_lines: u64,
 }
 
 /// A handle on a simulated card. Clones share the card and its clock.
@@ -103,7 +119,7 @@ impl Bench {
         Ok(bench)
     }
 
-    /// From now on, writes every signal of the RTL to a VCD file. It is complete once the bench
+    /// From now on, writes the RTL's signals to a VCD file. It is complete once the bench
     /// and its buses are dropped.
     pub fn trace(&self, path: &Path) -> Result<(), BenchError> {
         self.world().core.trace(path)
@@ -148,6 +164,36 @@ impl Bench {
         world.wires.queue(port, frame, true, world.now);
     }
 
+    /// Puts something at the far end of `port`'s cable, in place of what was there. Its frames have
+    /// no outcomes, and it takes what the port sends: use [`Self::watch`] to see them.
+    pub fn connect(&self, port: PortId, far_end: FarEnd) {
+        let world = &mut *self.world();
+        world.wires.connect(port, Some(Peer::new(far_end, world.now)));
+    }
+
+    /// Takes the far end away. What is on the cable still arrives.
+    pub fn disconnect(&self, port: PortId) {
+        self.world().wires.connect(port, None);
+    }
+
+    /// Tells the card whether `port` has a link. Both have one at first. The wires carry on.
+    pub fn set_link(&self, port: PortId, up: bool) {
+        self.world().set_link(port, up);
+    }
+
+    /// Shows `watcher` each frame from now on: one for the card when it is queued, and one from the
+    /// card when it has left. It replaces any earlier watcher, and must not use the bench.
+    pub fn watch(&self, watcher: impl FnMut(Passage<'_>) + 'static) {
+        self.world().wires.watcher = Some(Box::new(watcher));
+    }
+
+    /// Shows whether the card copies frames.
+    pub fn moved(&self) -> Moved {
+        let World { wires, link, .. } = &*self.world();
+        let (beats_received, beats_stored) = (wires.beats_received, wires.beats_stored);
+        Moved { beats_received, beats_stored, dma_lines: link.dma_lines }
+    }
+
     /// How long the wire to `port` will take to carry what is queued for it.
     pub fn backlog(&self, port: PortId) -> Duration {
         let world = self.world();
@@ -164,11 +210,16 @@ impl Bench {
         self.world().run(span.into(), |_| false);
     }
 
-    /// Settles, and takes the frames that `port` has sent. The frames that entered by the other
-    /// port then have no outcome left to take.
+    /// Settles, and takes the frames that `port` has sent, in order, the card's own too. No outcome
+    /// is then left to take.
     pub fn take_sent(&self, port: PortId) -> Vec<Vec<u8>> {
         self.settle();
         self.world().wires.take_sent(port)
+    }
+
+    /// Takes the frames that the card itself has made and sent from `port` by now, in order.
+    pub fn take_made(&self, port: PortId) -> Vec<Vec<u8>> {
+        self.world().wires.take_made(port)
     }
 
     /// Lends `take` the outcome of the oldest frame, in the order of sending, if it is known by
@@ -195,5 +246,15 @@ impl Bench {
     /// Reads how many frames of a class a port has received.
     pub fn class_counter(&self, port: PortId, class: Class) -> u64 {
         self.register(class.offset(port))
+    }
+
+    /// Reads how many of the frames that a port has received met a fate.
+    pub fn fate_counter(&self, port: PortId, fate: Fate) -> u64 {
+        self.register(fate.offset(port))
+    }
+
+    /// Reads a counter of one of a port's priorities.
+    pub fn priority_counter(&self, port: PortId, priority: u8, counter: PriorityCounter) -> u64 {
+        self.register(counter.offset(port, priority))
     }
 }

@@ -52,10 +52,12 @@ pub(crate) struct Link {
     down: Pacer,
     up: Pacer,
     accesses: Flight<Access>,
-    read_data: Flight<Option<Line>>,
+    read_data: Flight<(u8, Option<Line>)>,
     /// One queue, so that nothing passes a write.
     upstream: Flight<Upstream>,
     pub iommu: Iommu,
+    /// The lines that the card has asked to read or write.
+    pub dma_lines: u64,
     pub register_value: Option<u64>,
     pub interrupted: bool,
     /// Nothing crosses it.
@@ -73,6 +75,7 @@ impl Link {
             read_data: Flight(VecDeque::new()),
             upstream: Flight(VecDeque::new()),
             iommu: Iommu::default(),
+            dma_lines: 0,
             register_value: None,
             interrupted: false,
             dead: false,
@@ -103,8 +106,8 @@ impl Link {
         self.accesses.arrived(now)
     }
 
-    /// The next line of a DMA read that has reached the card; `None` inside if the read failed.
-    pub fn take_read_data(&mut self, now: Cycles) -> Option<Option<Line>> {
+    /// The next line of a DMA read that has reached the card, behind its tag; none if the read failed.
+    pub fn take_read_data(&mut self, now: Cycles) -> Option<(u8, Option<Line>)> {
         self.read_data.arrived(now)
     }
 
@@ -119,11 +122,12 @@ impl Link {
     }
 
     pub fn request(&mut self, now: Cycles, request: Request) {
-        let payload = match request {
-            Request::Read { .. } => 0,
-            Request::Write { .. } => Line::BYTES,
-            Request::Interrupt => MSI_BYTES,
+        let (payload, lines) = match request {
+            Request::Read { lines, .. } => (0, lines),
+            Request::Write { .. } => (Line::BYTES, 1),
+            Request::Interrupt => (MSI_BYTES, 0),
         };
+        self.dma_lines += u64::from(lines);
         self.send_up(now, payload, Upstream::Request(request));
     }
 
@@ -147,8 +151,8 @@ impl Link {
                 Upstream::Register(value) => self.register_value = Some(value),
                 Upstream::Request(_) if self.dead => {}
                 Upstream::Request(Request::Interrupt) => self.interrupted = true,
-                Upstream::Request(Request::Read { address, lines }) => {
-                    self.read(now, address, lines)
+                Upstream::Request(Request::Read { address, lines, tag }) => {
+                    self.read(now, address, lines, tag)
                 }
                 Upstream::Request(Request::Write { address, mut line }) => {
                     let (memory, place) = self.iommu.translate(address);
@@ -162,12 +166,12 @@ impl Link {
     }
 
     /// Each line comes in a completion of its own, the least efficient way that hosts have.
-    fn read(&mut self, now: Cycles, first: Iova, lines: u8) {
+    fn read(&mut self, now: Cycles, first: Iova, lines: u8, tag: u8) {
         for index in 0..u64::from(lines) {
             let (memory, place) = self.iommu.translate(Iova(first.0 + index * Line::BYTES as u64));
             let line = (!self.reads_fail).then(|| memory.load(place.line));
             let sent = self.down.send(now, TLP_OVERHEAD + Line::BYTES);
-            self.read_data.0.push_back((sent + READ_TURNAROUND + FLIGHT, line));
+            self.read_data.0.push_back((sent + READ_TURNAROUND + FLIGHT, (tag, line)));
         }
     }
 }

@@ -1,83 +1,112 @@
-//! The cables: frames on their way to the card, and what became of them.
+//! The wires at the card's two ports.
 
 use std::collections::VecDeque;
 
 use heddle_abi::PortId;
-use heddle_abi::headers::MIN_FRAME;
-use heddle_model::{FCS_BYTES, Verdict};
+use heddle_abi::headers::{FCS_BYTES, MIN_FRAME};
+use heddle_abi::settings::WIRE_OVERHEAD;
+use heddle_abi::sizes::BEAT_BYTES;
+use heddle_model::Verdict;
 
 use super::clock::{Cycles, Pacer};
+use super::far_end::Peer;
+use super::journeys::{Journeys, Outcome, Ticket};
 
 /// The rate of each port.
 pub const LINE_RATE: u64 = 100_000_000_000;
-/// What a frame takes on the wire beyond its own bytes: FCS, preamble and gap.
-pub const FRAME_OVERHEAD: usize = FCS_BYTES + 8 + 12;
 
-/// When a frame passed each point.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Times {
-    /// Its first bit reached the receiving MAC.
-    pub first_bit_in: Cycles,
-    /// The core took its last beat.
-    pub last_beat_in: Cycles,
-    /// The core gave its verdict.
-    pub verdict: Cycles,
-    /// The core offered its first beat to the other port, unless it was dropped.
-    pub first_beat_out: Option<Cycles>,
-}
-
-/// What became of a frame.
+/// A frame on one of a port's two wires, timed at the card.
 #[derive(Clone, Copy, Debug)]
-pub struct Outcome<'a> {
-    /// The port that received it.
+pub struct Passage<'a> {
+    /// The port.
     pub port: PortId,
-    /// Its flow is in the table.
-    pub hit: bool,
-    /// What left by the other port; nothing if it was dropped.
-    pub output: Option<&'a [u8]>,
-    /// When. The model takes no time.
-    pub times: Times,
+    /// The card sends it.
+    pub outbound: bool,
+    /// When it takes the wire.
+    pub start: Cycles,
+    /// When the wire is free for the next frame.
+    pub end: Cycles,
+    /// The frame, without FCS.
+    pub frame: &'a [u8],
 }
+
+pub(crate) type Watcher = Box<dyn FnMut(Passage<'_>)>;
 
 /// A frame on its way in.
 pub(crate) struct Arrival {
     pub bytes: Vec<u8>,
     pub bad_fcs: bool,
     /// The wire as it is when the frame begins.
+    #[cfg_attr(not(feature = "rtl"), expect(dead_code, reason = "only the RTL takes beats"))]
     pub start: Pacer,
     /// When its FCS is in.
     pub end: Cycles,
+    /// A far end's frames have none.
+    ticket: Option<Ticket>,
 }
 
-/// The frames that enter by one port, at each stage of their way.
-pub(crate) struct Lane {
-    wire: Pacer,
-    pub arriving: VecDeque<Arrival>,
-    /// The times of each frame's first bit and last beat.
-    pub entered: VecDeque<(Cycles, Cycles)>,
-    pub verdicts: VecDeque<(Cycles, Verdict)>,
-    pub left: VecDeque<(Cycles, Vec<u8>)>,
+struct Port {
+    inbound: Pacer,
+    outbound: Pacer,
+    arriving: VecDeque<Arrival>,
+    /// The frames that wait for a verdict, and the times of their last beats.
+    entered: VecDeque<(Option<Ticket>, Cycles)>,
+    peer: Option<Peer>,
 }
 
 pub(crate) struct Wires {
-    /// By receiving port.
-    pub lanes: [Lane; 2],
-    /// The port of each frame whose outcome is yet to be taken.
-    order: VecDeque<PortId>,
+    ports: [Port; 2],
+    journeys: Journeys,
     /// Buffers to use again, so that steady traffic allocates nothing.
     spare: Vec<Vec<u8>>,
+    pub link_up: [bool; 2],
+    pub watcher: Option<Watcher>,
+    pub beats_received: u64,
+    pub beats_stored: u64,
 }
 
+/// What a core uses.
 impl Wires {
-    pub fn new() -> Self {
-        let lanes = PortId::ALL.map(|_| Lane {
-            wire: Pacer::new(LINE_RATE),
-            arriving: VecDeque::new(),
-            entered: VecDeque::new(),
-            verdicts: VecDeque::new(),
-            left: VecDeque::new(),
-        });
-        Self { lanes, order: VecDeque::new(), spare: Vec::new() }
+    /// The next frame to come in.
+    pub fn arriving(&self, port: PortId) -> Option<&Arrival> {
+        self.ports[port as usize].arriving.front()
+    }
+
+    /// The core has the whole of that frame.
+    pub fn enter(&mut self, port: PortId, now: Cycles) -> Option<Arrival> {
+        let port = &mut self.ports[port as usize];
+        let arrival = port.arriving.pop_front()?;
+        port.entered.push_back((arrival.ticket, now));
+        self.beats_received += arrival.bytes.len().div_ceil(BEAT_BYTES) as u64;
+        Some(arrival)
+    }
+
+    /// The core judges the oldest frame that entered by `port`.
+    pub fn judge(&mut self, port: PortId, now: Cycles, verdict: Verdict) {
+        if let Some((Some(ticket), entered)) = self.ports[port as usize].entered.pop_front() {
+            self.journeys.judge(ticket, entered, now, verdict);
+        }
+    }
+
+    /// When `port` has sent all that it was given.
+    pub fn sending_until(&self, port: PortId) -> Cycles {
+        self.ports[port as usize].outbound.free_at()
+    }
+
+    /// The core sends a frame, which it first offered at `began`.
+    pub fn transmit(&mut self, port: PortId, began: Cycles, frame: Vec<u8>) {
+        let start = self.sending_until(port).max(began);
+        let Port { outbound, peer, .. } = &mut self.ports[port as usize];
+        let end = outbound.send(began, frame.len() + WIRE_OVERHEAD);
+        if let Some(watch) = &mut self.watcher {
+            watch(Passage { port, outbound: true, start, end, frame: &frame });
+        }
+        if let Some(peer) = peer {
+            peer.receive(end, &frame);
+        }
+        if let Some(frame) = self.journeys.end(port, began, frame, peer.is_none()) {
+            self.recycle(frame);
+        }
     }
 
     pub fn buffer(&mut self) -> Vec<u8> {
@@ -85,58 +114,111 @@ impl Wires {
     }
 
     pub fn recycle(&mut self, mut buffer: Vec<u8>) {
-        buffer.clear();
-        self.spare.push(buffer);
+        // Far ends bring buffers of their own, without end.
+        const MOST_SPARE: usize = 8192;
+        if self.spare.len() < MOST_SPARE {
+            buffer.clear();
+            self.spare.push(buffer);
+        }
+    }
+}
+
+/// What the bench uses.
+impl Wires {
+    pub fn new() -> Self {
+        let ports = PortId::ALL.map(|_| Port {
+            inbound: Pacer::new(LINE_RATE),
+            outbound: Pacer::new(LINE_RATE),
+            arriving: VecDeque::new(),
+            entered: VecDeque::new(),
+            peer: None,
+        });
+        Self {
+            ports,
+            journeys: Journeys::default(),
+            spare: Vec::new(),
+            link_up: [true; 2],
+            watcher: None,
+            beats_received: 0,
+            beats_stored: 0,
+        }
     }
 
-    /// When a port's wire has carried all that was queued for it.
+    /// When the wire to `port` has carried all that was queued for it.
     pub fn free_at(&self, port: PortId) -> Cycles {
-        self.lanes[port as usize].wire.free_at()
+        self.ports[port as usize].inbound.free_at()
     }
 
+    /// Queues a frame whose outcome can be taken.
     pub fn queue(&mut self, port: PortId, frame: &[u8], bad_fcs: bool, earliest: Cycles) {
+        let ticket = self.journeys.begin(port, frame, self.free_at(port).max(earliest));
         let mut bytes = self.buffer();
         bytes.extend_from_slice(frame);
-        let lane = &mut self.lanes[port as usize];
-        lane.wire.send(earliest, 0);
-        let start = lane.wire;
-        let end = { start }.send(earliest, frame.len() + FCS_BYTES);
+        self.carry(port, bytes, bad_fcs, earliest, Some(ticket));
+    }
+
+    fn carry(
+        &mut self,
+        port: PortId,
+        bytes: Vec<u8>,
+        bad_fcs: bool,
+        earliest: Cycles,
+        ticket: Option<Ticket>,
+    ) {
+        let Port { inbound, arriving, .. } = &mut self.ports[port as usize];
+        inbound.send(earliest, 0);
+        let start = *inbound;
         // No MAC passes up fragments faster than it does whole frames.
-        lane.wire.send(earliest, frame.len().max(MIN_FRAME) + FRAME_OVERHEAD);
-        lane.arriving.push_back(Arrival { bytes, bad_fcs, start, end });
-        self.order.push_back(port);
+        let end = inbound.send(earliest, bytes.len().max(MIN_FRAME) + WIRE_OVERHEAD);
+        if let Some(watch) = &mut self.watcher {
+            watch(Passage { port, outbound: false, start: start.free_at(), end, frame: &bytes });
+        }
+        let end = { start }.send(earliest, bytes.len() + FCS_BYTES);
+        arriving.push_back(Arrival { bytes, bad_fcs, start, end, ticket });
+    }
+
+    pub fn connect(&mut self, port: PortId, peer: Option<Peer>) {
+        self.ports[port as usize].peer = peer;
+    }
+
+    /// When a far end next has something to do.
+    pub fn next_peer_work(&self) -> Cycles {
+        let work = |port: &Port| Some(port.peer.as_ref()?.next_work(port.inbound.free_at()));
+        self.ports.iter().filter_map(work).fold(Cycles::NEVER, Cycles::min)
+    }
+
+    /// Lets each far end start a frame.
+    pub fn run_peers(&mut self, now: Cycles) {
+        for port in PortId::ALL {
+            let Port { inbound, peer, .. } = &mut self.ports[port as usize];
+            let sent = peer.as_mut().and_then(|peer| peer.step(now, inbound.free_at()));
+            if let Some((arrives, frame)) = sent {
+                self.carry(port, frame, false, arrives, None);
+            }
+        }
     }
 
     pub fn outcomes_pending(&self) -> usize {
-        self.order.len()
+        self.journeys.len()
     }
 
     /// Hands over the oldest frame's outcome, if it is known.
     pub fn take_outcome<T>(&mut self, take: impl FnOnce(Outcome<'_>) -> T) -> Option<T> {
-        let port = *self.order.front()?;
-        let lane = &mut self.lanes[port as usize];
-        let &(verdict, Verdict { drop, hit }) = lane.verdicts.front()?;
-        let left = if drop { None } else { Some(lane.left.pop_front()?) };
-        let (first_bit_in, last_beat_in) = lane.entered.pop_front()?;
-        lane.verdicts.pop_front();
-        self.order.pop_front();
-
-        let first_beat_out = left.as_ref().map(|&(at, _)| at);
-        let times = Times { first_bit_in, last_beat_in, verdict, first_beat_out };
-        let output = left.as_ref().map(|(_, bytes)| bytes.as_slice());
-        let taken = take(Outcome { port, hit, output, times });
-        if let Some((_, bytes)) = left {
-            self.recycle(bytes);
-        }
+        let (taken, buffer) = self.journeys.take_outcome(take)?;
+        buffer.into_iter().for_each(|buffer| self.recycle(buffer));
         Some(taken)
     }
 
-    /// Takes what a port has sent, and forgets the frames that entered by the other.
+    /// Takes what a port has sent that is no frame's outcome.
+    pub fn take_made(&mut self, port: PortId) -> Vec<Vec<u8>> {
+        self.journeys.take_unpaired(port)
+    }
+
+    /// Takes all that a port of a settled core has sent, and forgets every outcome.
     pub fn take_sent(&mut self, port: PortId) -> Vec<Vec<u8>> {
-        self.order.retain(|&entry| entry == port);
-        let lane = &mut self.lanes[port.other() as usize];
-        lane.entered.clear();
-        lane.verdicts.clear();
-        lane.left.drain(..).map(|(_, bytes)| bytes).collect()
+        // What overran the core never gets a verdict.
+        self.ports.iter_mut().for_each(|port| port.entered.clear());
+        self.journeys.forget();
+        self.take_made(port)
     }
 }

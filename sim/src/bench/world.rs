@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use heddle_abi::PortId;
+
 use super::clock::Cycles;
 use super::faults::Faults;
 use super::iommu::Owner;
@@ -34,23 +36,31 @@ pub(crate) struct World {
     pub link: Link,
     pub faults: Faults,
     pub last_owner: Owner,
+    /// The core has yet to see that a link went up or down.
+    links_changed: bool,
 }
 
 impl World {
     pub fn new(core: Box<dyn Core>) -> Self {
         let (wires, link, faults) = (Wires::new(), Link::new(), Faults::default());
-        Self { now: Cycles(0), core, wires, link, faults, last_owner: Owner::default() }
+        let last_owner = Owner::default();
+        Self { now: Cycles(0), core, wires, link, faults, last_owner, links_changed: true }
     }
 
     /// Runs the next cycle in which anything happens, if there is one before `deadline`.
     fn step(&mut self, deadline: Cycles) -> bool {
         let work = self.core.next_work(&self.wires, &self.link);
-        let next = work.min(self.link.next_arrival()).max(self.now);
+        let work = if self.links_changed { self.now } else { work.min(self.link.next_arrival()) };
+        let next = work.min(self.wires.next_peer_work()).max(self.now);
         if next >= deadline {
             return false;
         }
-        self.link.deliver(next);
-        self.core.step(next, &mut self.wires, &mut self.link);
+        self.wires.run_peers(next);
+        if work <= next {
+            self.links_changed = false;
+            self.link.deliver(next);
+            self.core.step(next, &mut self.wires, &mut self.link);
+        }
         self.now = next + Cycles(1);
         true
     }
@@ -69,6 +79,10 @@ impl World {
 
     pub fn settle(&mut self) {
         while self.step(Cycles::NEVER) {}
+    }
+
+    pub fn set_link(&mut self, port: PortId, up: bool) {
+        (self.wires.link_up[port as usize], self.links_changed) = (up, true);
     }
 
     pub fn read(&mut self, offset: u32) -> u64 {

@@ -96,9 +96,9 @@ struct Filling {
 impl Filling {
     fn new(engine: Engine, sizes: Sizes, seed: u64) -> Result<Self, BenchmarkError> {
         let mut bus = LoadedBus::new(&Bench::new(engine, sizes)?, seed);
-        let rules = bus.workload.rules();
+        let policy = bus.workload.policy();
         let mut driver = Driver::open(bus, Options::default())?;
-        driver.set_rules(&rules)?;
+        driver.set_policy(&policy)?;
         Ok(Self { driver, outcomes: Vec::new() })
     }
 

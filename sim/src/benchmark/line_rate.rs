@@ -51,7 +51,7 @@ impl LoadedCard {
     pub fn new(bench: Bench, count: usize, seed: u64) -> Result<Self, BenchmarkError> {
         let mut workload = Workload::new(seed);
         let mut driver = Driver::open(bench.bus(), Options::default())?;
-        driver.set_rules(&workload.rules())?;
+        driver.set_policy(&workload.policy())?;
         let flow = |index| {
             let key = if index < count { workload.short_key() } else { workload.long_key() };
             workload.spec(key)

@@ -6,10 +6,9 @@ mod workload;
 
 use std::ops::RangeInclusive;
 
-use heddle_abi::headers::{MAX_FRAME, MIN_FRAME};
+use heddle_abi::headers::{FCS_BYTES, MAX_FRAME, MIN_FRAME};
 use heddle_abi::sizes::BEAT_BYTES;
 use heddle_abi::{PortId, Sizes};
-use heddle_model::FCS_BYTES;
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 use serde::Serialize;

@@ -3,8 +3,8 @@
 use std::net::Ipv4Addr;
 
 use heddle_abi::headers::MAX_FRAME;
-use heddle_abi::sizes::RULES;
-use heddle_abi::{Action, Fields, FlowKey, Gid, Layout, Line, Psn, Qpn, Rule};
+use heddle_abi::policy::SECTION_ENTRIES;
+use heddle_abi::{Action, Fields, FlowKey, Gid, Layout, Line, Policy, Psn, Qpn, Rule, RuleOutcome};
 use heddle_driver::FlowSpec;
 use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
@@ -39,14 +39,15 @@ impl Workload {
     }
 
     /// A full set of rules. Each takes one QP in 64, so frames match at every place in it.
-    pub fn rules(&mut self) -> Vec<Rule> {
+    pub fn policy(&mut self) -> Policy {
         let on_qp =
             |qp: usize| Fields { has_bth: true, dest_qp: Qpn(qp as u32), ..Fields::default() };
         let rule = |index| {
             let action = self.spec(FlowKey::default()).action;
-            Rule { value: on_qp(index), mask: on_qp(RULES - 1), action }
+            let outcome = RuleOutcome { action, mirror: false };
+ Rule { value: on_qp(index), mask: on_qp(SECTION_ENTRIES - 1), outcome }
         };
-        (0..RULES).map(rule).collect()
+        Policy { rules: (0..SECTION_ENTRIES).map(rule).collect(), ..Policy::default() }
     }
 
     /// A length whose logarithm is uniform, so that short frames and long ones take turns.

@@ -1,9 +1,11 @@
 //! Frames for tests and benchmarks.
 
+mod control;
 mod roce;
 
 use heddle_abi::headers::{Ethernet, MIN_FRAME};
 
+pub use control::{arp_request, pause, pauses_in, pfc, solicitation};
 pub use roce::Roce;
 
 /// Locally administered addresses.
@@ -12,7 +14,11 @@ const ETHERNET: Ethernet =
 
 /// An untagged frame without FCS, padded to the least length.
 pub fn ethernet(ether_type: u16, payload: &[u8]) -> Vec<u8> {
-    let mut frame = [&Ethernet { ether_type, ..ETHERNET }.to_bytes(), payload].concat();
+    ethernet_to(ETHERNET.dst_mac, ether_type, payload)
+}
+
+fn ethernet_to(dst_mac: u64, ether_type: u16, payload: &[u8]) -> Vec<u8> {
+    let mut frame = [&Ethernet { dst_mac, ether_type, ..ETHERNET }.to_bytes(), payload].concat();
     frame.resize(frame.len().max(MIN_FRAME), 0);
     frame
 }
@@ -21,4 +27,11 @@ pub fn ethernet(ether_type: u16, payload: &[u8]) -> Vec<u8> {
 pub fn tagged(frame: &[u8], tpid: u16, vlan: u16) -> Vec<u8> {
     let (addresses, rest) = frame.split_at(Ethernet::BYTES - size_of_val(&tpid));
     [addresses, &tpid.to_be_bytes(), &vlan.to_be_bytes(), rest].concat()
+}
+
+/// The Internet checksum of `bytes`, beginning from the sum `start`.
+fn checksum(start: u32, bytes: &[u8]) -> u16 {
+    let word = |pair: &[u8]| u32::from(pair[0]) << 8 | u32::from(*pair.get(1).unwrap_or(&0));
+    let fold = |sum: u32| (sum & 0xFFFF) + (sum >> 16);
+    !(fold(fold(start + bytes.chunks(2).map(word).sum::<u32>())) as u16)
 }

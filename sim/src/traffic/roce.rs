@@ -9,7 +9,7 @@ use heddle_abi::headers::{
 use heddle_abi::opcode::{RC_ACKNOWLEDGE, RC_READ_REQUEST, TRAITS, UD_SEND_ONLY};
 use heddle_abi::{FlowKey, Gid, Psn, Qpn, icrc};
 
-use super::ETHERNET;
+use super::{ETHERNET, checksum};
 
 /// A RoCEv2 frame to be built. Its methods set the common fields; set the others directly.
 #[derive(Clone, Debug)]
@@ -276,11 +276,4 @@ impl Roce {
             frame.extend(ip.to_bytes());
         }
     }
-}
-
-/// The Internet checksum of `bytes`, beginning from the sum `start`.
-fn checksum(start: u32, bytes: &[u8]) -> u16 {
-    let word = |pair: &[u8]| u32::from(pair[0]) << 8 | u32::from(*pair.get(1).unwrap_or(&0));
-    let fold = |sum: u32| (sum & 0xFFFF) + (sum >> 16);
-    !(fold(fold(start + bytes.chunks(2).map(word).sum::<u32>())) as u16)
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use heddle_abi::headers::{MAX_FRAME, MIN_FRAME};
 use heddle_abi::opcode::RC_SEND_ONLY;
 use heddle_abi::sizes::{BEAT_BYTES, CELL_BYTES};
-use heddle_abi::{Action, Counter, PortId, Psn, Sizes};
+use heddle_abi::{Action, Counter, Fate, PortId, Psn, Sizes};
 use heddle_sim::bench::{Conditions, Engine, Pacing, Stall};
 use heddle_sim::traffic::Roce;
 
@@ -77,7 +77,7 @@ fn minimum_frames_with_no_gap_into_a_stalled_output_corrupt_nothing() {
             rig.bench.advance(rig.bench.backlog(PortId::Host));
             rig.assert_untouched(&frames[count - 1..]);
         }
-        assert!(rig.total(Counter::RxDiscardsPhy) > 0);
+        assert!(rig.total_of(Fate::Discarded) > 0);
     }
 }
 
@@ -117,7 +117,7 @@ fn with_both_ports_overloaded_no_frame_is_merged_or_split_and_no_port_starves() 
             }
         }
     }
-    assert!(rig.total(Counter::RxOverruns) > 0 && rig.total(Counter::RxDiscardsPhy) > 0);
+    assert!(rig.total(Counter::RxOverruns) > 0 && rig.total_of(Fate::Discarded) > 0);
 }
 
 #[test]

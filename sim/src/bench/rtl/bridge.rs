@@ -19,7 +19,7 @@ const RESET_CYCLES: u8 = 4;
 
 #[derive(Default)]
 pub struct Bridge {
-    reads: Handshake<(u64, u8)>,
+    reads: Handshake<(u64, u8, bool)>,
     writes: Handshake<(u64, Wide)>,
     interrupts: Handshake<()>,
     register_reads: Answers,
@@ -64,11 +64,10 @@ impl Bridge {
         }
 
         let data = link.take_read_data(now);
-        (pins.dma_data_valid, pins.dma_data_error) = (data.is_some(), data == Some(None));
-        match data {
-            Some(Some(line)) => pins.dma_data_line = to_wide(&line),
-            Some(None) => pins.dma_data_line = random.random(),
-            None => {}
+        (pins.dma_data_valid, pins.dma_data_error) = (data.is_some(), false);
+        if let Some((tag != 0, line)) = data {
+            (pins.dma_data_tag, pins.dma_data_error) = (tag != 0, line.is_none());
+            pins.dma_data_line = line.as_ref().map_or_else(|| random.random(), to_wide);
         }
         access.is_some() || data.is_some() || self.resetting > 0
     }
@@ -90,11 +89,12 @@ impl Bridge {
             return Ok(true);
         }
 
-        let offer = pins.dma_read_valid.then_some((pins.dma_read_address, pins.dma_read_lines));
+        let request = (pins.dma_read_address, pins.dma_read_lines, pins.dma_read_tag);
+        let offer = pins.dma_read_valid.then_some(request);
         let read = self.reads.check(offer, inputs.dma_read_ready).map_err(Fault::on("dma_read"))?;
-        if let Some((address, lines)) = read {
+        if let Some((address, lines, tag)) = read {
             checkers::read_shape(address, lines).map_err(Fault::on("dma_read"))?;
-            link.request(now, Request::Read { address: Iova(address), lines });
+            link.request(now, Request::Read { address: Iova(address), lines, tag: tag.into() });
         }
         let offer = pins.dma_write_valid.then_some((pins.dma_write_address, pins.dma_write_line));
         let write = self.writes.check(offer, inputs.dma_write_ready);

@@ -11,7 +11,7 @@ include!(concat!(env!("OUT_DIR"), "/pins.rs"));
 
 #[repr(C)]
 struct Interface {
-    create: unsafe extern "C" fn() -> *mut c_void,
+    create: unsafe extern "C" fn(closed: bool) -> *mut c_void,
     destroy: unsafe extern "C" fn(*mut c_void),
     trace: unsafe extern "C" fn(*mut c_void, *const c_char) -> bool,
     tick: unsafe extern "C" fn(*mut c_void, &Inputs, &mut Outputs, u64, u64),
@@ -34,11 +34,11 @@ impl Verilated {
     pub fn new(sizes: Sizes) -> Option<Self> {
         let interface = match sizes {
             Sizes::FULL => &heddle_full_core,
-            Sizes::SMALL => &heddle_small_core,
+            _ if Sizes { closed: false, ..sizes } == Sizes::SMALL => &heddle_small_core,
             _ => return None,
         };
         // SAFETY: it has no preconditions.
-        Some(Self { interface, simulation: unsafe { (interface.create)() } })
+        Some(Self { interface, simulation: unsafe { (interface.create)(sizes.closed) } })
     }
 
     /// Starts a waveform. Returns false if the file cannot be opened.

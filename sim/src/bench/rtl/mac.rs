@@ -1,12 +1,14 @@
 //! The two halves of an Ethernet MAC: frames to beats at the wire's pace, and back.
 
+use heddle_abi::PortId;
+use heddle_abi::settings::WIRE_OVERHEAD;
 use heddle_abi::sizes::BEAT_BYTES;
 use rand::Rng;
 use rand::rngs::SmallRng;
 
 use super::checkers::{FrameStream, Violation};
 use crate::bench::clock::{Cycles, Pacer};
-use crate::bench::wires::{FRAME_OVERHEAD, LINE_RATE, Lane, Wires};
+use crate::bench::wires::{Arrival, LINE_RATE, Wires};
 use crate::bench::{Pacing, Stall};
 
 /// How far the core may run ahead of the wire: a transmit FIFO of about three beats.
@@ -26,7 +28,7 @@ pub struct Beat {
 
 impl Beat {
     /// What a careless core would be misled by.
-    pub fn junk(random: &mut SmallRng) -> Self {
+    fn junk(random: &mut SmallRng) -> Self {
         Self {
             data: random.random(),
             keep: random.random(),
@@ -40,12 +42,14 @@ impl Beat {
 pub struct Receiver {
     /// The bytes of the first frame that the core already has.
     given: usize,
+    idle_cycles: u32,
+    junk: Beat,
 }
 
 impl Receiver {
     /// When the next beat has come off the wire.
-    pub fn next_beat_at(&self, lane: &Lane, pacing: Pacing) -> Cycles {
-        match lane.arriving.front() {
+    pub fn next_beat_at(&self, frame: Option<&Arrival>, pacing: Pacing) -> Cycles {
+        match frame {
             None => Cycles::NEVER,
             Some(_) if pacing == Pacing::Overload => Cycles(0),
             Some(frame) if self.given + BEAT_BYTES >= frame.bytes.len() => frame.end,
@@ -53,20 +57,30 @@ impl Receiver {
         }
     }
 
+    /// What is on the pins in a cycle without a beat. It stands still once the last frame is well
+    /// past, or it would fill a waveform.
+    pub fn junk(&mut self, random: &mut SmallRng) -> Beat {
+        const RESTLESS_CYCLES: u32 = 32;
+        if self.idle_cycles < RESTLESS_CYCLES {
+            (self.idle_cycles, self.junk) = (self.idle_cycles + 1, Beat::junk(random));
+        }
+        self.junk
+    }
+
     /// The beat of this cycle, if any. What it leaves undefined is junk.
     pub fn step(
         &mut self,
         now: Cycles,
-        (wires, lane): (&mut Wires, usize),
+        (wires, port): (&mut Wires, PortId),
         pacing: Pacing,
         random: &mut SmallRng,
     ) -> Option<Beat> {
-        let lane = &mut wires.lanes[lane];
+        let frame = wires.arriving(port);
         let pauses = matches!(pacing, Pacing::Gaps(stall) if stall.at(now, random));
-        if pauses || self.next_beat_at(lane, pacing) > now {
+        if pauses || self.next_beat_at(frame, pacing) > now {
             return None;
         }
-        let frame = lane.arriving.front()?;
+        let frame = frame?;
         let rest = &frame.bytes[self.given..];
         let (count, last) = (rest.len().min(BEAT_BYTES), rest.len() <= BEAT_BYTES);
         let mut bytes = [0; BEAT_BYTES];
@@ -78,10 +92,10 @@ impl Receiver {
             last,
             user: if last { frame.bad_fcs } else { random.random() },
         };
+        self.idle_cycles = 0;
         self.given = if last { 0 } else { self.given + count };
         if last {
-            let frame = lane.arriving.pop_front()?;
-            lane.entered.push_back((frame.start.free_at(), now));
+            let frame = wires.enter(port, now)?;
             wires.recycle(frame.bytes);
         }
         Some(beat)
@@ -106,11 +120,11 @@ impl Transmitter {
         self.wire.free_at() <= now + TRANSMIT_SLACK && !stall.at(now, random)
     }
 
-    /// Takes one cycle of the core's output. A whole frame goes to `lane`.
+    /// Takes one cycle of the core's output.
     pub fn step(
         &mut self,
         now: Cycles,
-        (wires, lane): (&mut Wires, usize),
+        (wires, port): (&mut Wires, PortId),
         offer: Option<Beat>,
         ready: bool,
     ) -> Result<(), Violation> {
@@ -122,8 +136,10 @@ impl Transmitter {
         if let Some(beat) = taken {
             let count = beat.keep.count_ones() as usize;
             frame.extend_from_slice(&beat.data.map(u32::to_le_bytes).as_flattened()[..count]);
-            self.wire.send(now, count + if beat.last { FRAME_OVERHEAD } else { 0 });
-            wires.lanes[lane].left.extend(self.frame.take_if(|_| beat.last));
+            self.wire.send(now, count + if beat.last { WIRE_OVERHEAD } else { 0 });
+            if let Some((began, frame)) = self.frame.take_if(|_| beat.last) {
+                wires.transmit(port, began, frame);
+            }
         }
         Ok(())
     }

@@ -11,7 +11,7 @@ use std::io;
 use std::path::Path;
 
 use heddle_abi::sizes::CLOCK_HZ;
-use heddle_abi::{PortId, Sizes};
+use heddle_abi::{Fate, PortId, Sizes};
 use heddle_model::Verdict;
 use rand::SeedableRng;
 use rand::rngs::SmallRng;
@@ -74,12 +74,17 @@ impl RtlCore {
     fn cycle(&mut self, now: Cycles, wires: &mut Wires, link: &mut Link) -> Result<(), Fault> {
         let mut active = false;
         if self.outputs.verdict_valid {
-            let Outputs { verdict_port, verdict_drop: drop, verdict_hit: hit, .. } = self.outputs;
-            let port = usize::from(verdict_port);
-            self.ports[port].verdicts.answer().map_err(Fault::on("verdict"))?;
-            wires.lanes[port].verdicts.push_back((now, Verdict { drop, hit }));
+            let Outputs { verdict_port, verdict_fate, verdict_egress, verdict_hit: hit, .. } =
+                self.outputs;
+            let [port, egress] = [verdict_port, verdict_egress].map(|pin| PortId::ALL[usize::from(pin)]);
+            let fate = Fate::ALL[usize::from(verdict_fate)];
+            self.ports[port as usize].verdicts.answer().map_err(Fault::on("verdict"))?;
+            wires.judge(port, now, Verdict { fate, egress, hit });
             active = true;
         }
+        wires.beats_stored += u64::from(self.outputs.storing_0) + u64::from(self.outputs.storing_1);
+        let links = u8::from(wires.link_up[0]) | u8::from(wires.link_up[1]) << 1;
+        active |= std::mem::replace(&mut self.inputs.link_up, links) != links;
         for port in PortId::ALL {
             active |= self.receive(now, port, wires) | self.transmit(now, port, wires)?;
         }
@@ -96,13 +101,13 @@ impl RtlCore {
     }
 
     fn receive(&mut self, now: Cycles, port: PortId, wires: &mut Wires) -> bool {
-        let (lane, pins) = (port as usize, &mut self.inputs);
-        let Port { receiver, verdicts, .. } = &mut self.ports[lane];
-        let beat = receiver.step(now, (wires, lane), self.conditions.receive, &mut self.random);
+        let pins = &mut self.inputs;
+        let Port { receiver, verdicts, .. } = &mut self.ports[port as usize];
+        let beat = receiver.step(now, (wires, port), self.conditions.receive, &mut self.random);
         if beat.is_some_and(|beat| beat.last) {
             verdicts.ask();
         }
-        let Beat { data, keep, last, user } = beat.unwrap_or_else(|| Beat::junk(&mut self.random));
+        let Beat { data, keep, last, user } = beat.unwrap_or_else(|| receiver.junk(&mut self.random));
         let values = (beat.is_some(), data, keep, last, user);
         match port {
             PortId::Host => {
@@ -143,7 +148,7 @@ impl RtlCore {
         *ready = transmitter.ready(now, self.conditions.transmit[port as usize], &mut self.random);
         let offer = valid.then_some(Beat { data, keep, last, user: false });
         transmitter
-            .step(now, (wires, port.other() as usize), offer, *ready)
+            .step(now, (wires, port), offer, *ready)
             .map_err(Fault::on(name))?;
         Ok(valid && *ready)
     }
@@ -161,9 +166,11 @@ impl Core for RtlCore {
         if !self.outputs.idle || self.activity.is_recent() {
             return Cycles(0);
         }
-        let beat_at =
-            |(port, lane): (&Port, _)| port.receiver.next_beat_at(lane, self.conditions.receive);
-        self.ports.iter().zip(&wires.lanes).map(beat_at).fold(Cycles::NEVER, Cycles::min)
+        let beat_at = |port: PortId| {
+            let receiver = &self.ports[port as usize].receiver;
+            receiver.next_beat_at(wires.arriving(port), self.conditions.receive)
+        };
+        beat_at(PortId::Host).min(beat_at(PortId::Fabric))
     }
 
     fn step(&mut self, now: Cycles, wires: &mut Wires, link: &mut Link) {

@@ -35,8 +35,11 @@ struct Simulation {
     }
 };
 
-Simulation* create() {
-    return new Simulation;
+Simulation* create(bool closed) {
+    auto simulation = new Simulation;
+    const char* arguments[] = {"+closed"};
+    simulation->context.commandArgs(closed ? 1 : 0, arguments);
+    return simulation;
 }
 
 void destroy(Simulation* simulation) {

@@ -9,11 +9,14 @@ use anyhow::{Context, Result, ensure};
 use heddle_abi::Sizes;
 
 const SHIM: &str = "src/bench/rtl/shim.cpp";
+const WAVEFORM_FILTER: &str = include_str!("waveform.vlt");
 const CORES: [(&str, Sizes); 2] = [("full_core", Sizes::FULL), ("small_core", Sizes::SMALL)];
 
 const VERILATOR_FLAGS: &[&[&str]] = &[
     &["--cc", "--top-module", "heddle_core", "-O3", "--x-assign", "0", "--x-initial", "0"],
-    &["--trace", "--trace-max-width", "4096", "--timescale", "1ps/1ps"],
+    &["--trace", "--no-trace-params", "--trace-max-width", "4096", "--timescale", "1ps/1ps"],
+    // The only loops clear memories, and unrolled they are megabytes of C++.
+    &["--unroll-count", "1"],
     // The C++ optimiser's time grows faster than a function's length.
     &["--output-split", "20000", "--output-split-cfuncs", "1000", "--output-split-ctrace", "1000"],
     // Every other warning is fatal. rust-hdl leaves widths to Verilog, and the core's lint checks them.
@@ -106,10 +109,14 @@ impl Toolchain {
     }
 
     fn core(&self, name: &str, sizes: Sizes) -> Result<()> {
-        let (verilog, shim) = (heddle_hdl::verilog(sizes)?, fs::read_to_string(SHIM)?);
-        self.cached(name, &format!("{shim}{verilog}"), |folder| {
+        let (mut verilog, shim) = (heddle_hdl::verilog(sizes)?, fs::read_to_string(SHIM)?);
+        if sizes == Sizes::SMALL {
+            verilog = merge(&verilog, &heddle_hdl::verilog(Sizes { closed: true, ..sizes })?)?;
+        }
+        self.cached(name, &format!("{shim}{WAVEFORM_FILTER}{verilog}"), |folder| {
+            fs::write(folder.join("waveform.vlt"), WAVEFORM_FILTER)?;
             fs::write(folder.join("heddle_core.v"), &verilog)?;
-            let own = ["--prefix", name, "--Mdir", ".", "heddle_core.v"];
+            let own = ["--prefix", name, "--Mdir", ".", "waveform.vlt", "heddle_core.v"];
             verilator(&[&VERILATOR_FLAGS.concat(), &own[..]].concat(), folder)?;
             if self.compiles { self.compile(name, &shim, folder) } else { Ok(()) }
         })
@@ -133,8 +140,27 @@ impl Toolchain {
         fs::write(folder.join("hot.cpp"), hot)?;
         fs::write(folder.join("cold.cpp"), cold)?;
         let cold = self.compiler(0).file(folder.join("cold.cpp")).try_compile_intermediates()?;
-        Ok(self.compiler(2).file(folder.join("hot.cpp")).objects(cold).try_compile(name)?)
+        Ok(self.compiler(1).file(folder.join("hot.cpp")).objects(cold).try_compile(name)?)
     }
+}
+
+/// One design that is the `closed` one if its simulation starts with `+closed`, and else the `open`
+/// one. They differ in a few constants, which is not worth a build of its own.
+fn merge(open: &str, closed: &str) -> Result<String> {
+    fn constant(line: &str) -> Option<(&str, &str)> {
+        line.trim().strip_prefix("localparam")?.strip_suffix(';')?.trim().split_once(" = ")
+    }
+    let merge_line = |(open, closed): (&str, &str)| {
+        if open == closed {
+            return Some(format!("{open}\n"));
+        }
+        let (name, open) = constant(open)?;
+        let (_, closed) = constant(closed).filter(|&(other, _)| other == name)?;
+        let choice = format!("$test$plusargs(\"closed\") ? {closed} : {open}");
+        Some(format!("reg [$bits({open}) - 1:0] {name}; initial {name} = {choice};\n"))
+    };
+    let merged: Option<String> = open.lines().zip(closed.lines()).map(merge_line).collect();
+    merged.context("a closed core differs from an open one in more than constants: add it to CORES")
 }
 
 /// A port of the top module.

@@ -5,7 +5,7 @@ pub mod random;
 mod rig;
 mod twins;
 
-use heddle_abi::{Action, Rule, Sizes};
+use heddle_abi::{Action, Rule, RuleOutcome, Sizes};
 use heddle_sim::bench::Engine;
 
 pub use rig::Rig;
@@ -28,7 +28,7 @@ pub fn soaking() -> bool {
 
 /// A rule that takes every frame.
 pub fn always(action: Action) -> Rule {
-    Rule { action, ..Rule::default() }
+    Rule { outcome: RuleOutcome { action, mirror: false }, ..Rule::default() }
 }
 
 pub fn set_src_port(src_port: u16) -> Action {

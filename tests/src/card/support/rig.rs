@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use heddle_abi::hash::KeyHash;
+use heddle_abi::policy::{Counts, Edition};
 use heddle_abi::registers::RingSizes;
 use heddle_abi::{
-    Action, Class, Command, Counter, Event, Fault, FlowId, FlowKey, Layout, Line, PortId, Record,
-    Register, Report, Rule, Sizes, Slot, Status,
+    Action, Class, Command, Counter, Event, Fate, Fault, FlowId, FlowKey, Layout, Line, Policy,
+    PortId, Record, Register, Report, Rule, Section, Sizes, Slot, Status,
 };
+use heddle_driver::CounterId;
 use heddle_driver::bus::{Bus, DmaMemory};
 use heddle_sim::bench::{Bench, BenchBus, Engine};
 
@@ -177,18 +179,26 @@ impl Rig {
         }
     }
 
-    /// The commands that put rules in force.
-    pub fn rule_commands(rules: &[Rule]) -> Vec<Command> {
-        let writes = (0..).zip(rules).flat_map(|(index, &Rule { value, mask, action })| {
+    /// The commands that put a policy in force.
+    pub fn policy_commands(policy: &Policy) -> Vec<Command> {
+        let entries = |&section: &Section| (section.first()..).zip(policy.entries(section));
+        let writes = Section::ALL.iter().flat_map(entries).flat_map(|(index, entry)| {
             [
-                Command::WriteRuleValue { index, value, action },
-                Command::WriteRuleMask { index, mask },
+                Command::WritePolicyValue { index, value: entry.value },
+                Command::WritePolicyMask { index, mask: entry.mask },
             ]
         });
-        let count = rules.len() as u32;
-        writes
-            .chain([Command::CommitRules { count, digest: u64::MAX - u64::from(count) }])
-            .collect()
+        let counts = Counts::from_fn(|section| policy.entries(section).len() as u8);
+        let edition = Edition { digest: u64::MAX - counts.to_word(), counts };
+        writes.chain([Command::CommitPolicy { edition }]).collect()
+    }
+
+    pub fn rule_commands(rules: &[Rule]) -> Vec<Command> {
+        Self::policy_commands(&Policy { rules: rules.into(), ..Policy::default() })
+    }
+
+    pub fn set_policy(&mut self, policy: &Policy) {
+        self.run(&Self::policy_commands(policy));
     }
 
     pub fn set_rules(&mut self, rules: &[Rule]) {
@@ -240,13 +250,17 @@ impl Rig {
         PortId::ALL.map(|port| self.bench.counter(port, counter)).iter().sum()
     }
 
+    /// The frames of both ports that met a fate.
+    pub fn total_of(&self, fate: Fate) -> u64 {
+        PortId::ALL.map(|port| self.bench.fate_counter(port, fate)).iter().sum()
+    }
+
     /// Every counter, by port and name.
     pub fn counters(&self) -> BTreeMap<(PortId, String), u64> {
         let of_port = |port| {
-            let counters = Counter::ALL.iter().map(move |it| (it.name(), it.offset(port)));
-            let classes = Class::ALL.iter().map(move |it| (it.name(), it.offset(port)));
-            let read = move |(name, offset)| ((port, name), self.bench.register(offset));
-            counters.chain(classes).map(read)
+            let read =
+                move |id: CounterId| ((port, id.name()), self.bench.register(id.offset(port)));
+            CounterId::all().map(read)
         };
         PortId::ALL.into_iter().flat_map(of_port).collect()
     }
@@ -255,6 +269,7 @@ impl Rig {
     pub fn assert_balanced(&self) {
         use Counter::*;
         self.bench.settle();
+        let mut passed = 0;
         for port in PortId::ALL {
             let sum = |counters: &[Counter]| -> u64 {
                 counters.iter().map(|&counter| self.bench.counter(port, counter)).sum()
@@ -263,14 +278,17 @@ impl Rig {
                 let taken = Class::ALL.iter().filter(|&&class| takes(class));
                 taken.map(|&class| self.bench.class_counter(port, class)).sum()
             };
-            let received = sum(&[RxPacketsPhy]);
-            let sent = self.bench.counter(port.other(), TxPacketsPhy);
-            let dropped =
-                sum(&[RxOverruns, RxDiscardsPhy, RxActionDrops]) + classes(Class::is_damaged);
-            assert_eq!(received, sent + dropped, "{port:?}: in is not out plus drops");
-            assert_eq!(received, classes(|_| true) + sum(&[RxOverruns]), "{port:?}: classes");
+            let fates = |leaves| -> u64 {
+                let taken = Fate::ALL.iter().filter(|fate| fate.leaves() == leaves);
+                taken.map(|&fate| self.bench.fate_counter(port, fate)).sum()
+            };
+            let (judged, left) = (sum(&[RxPacketsPhy]) - sum(&[RxOverruns]), fates(true));
+            assert_eq!(judged, left + fates(false), "{port:?}: fates");
+            assert_eq!(judged, classes(|_| true), "{port:?}: classes");
             assert_eq!(classes(Class::is_roce), sum(&[FlowHits, FlowMisses, RxIcrcErrors]));
             assert_eq!(self.bench.register(Register::cells(port).offset()), 0, "{port:?}: cells");
+            passed += left + sum(&[TxPauseCtrlPhy, NpCnpSent, TxNeighbourAnswers, TxInjected]);
         }
+        assert_eq!(self.total(TxPacketsPhy), passed, "out is not what passed and what was made");
     }
 }
