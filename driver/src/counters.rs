@@ -92,13 +92,18 @@ impl CounterId {
         }
     }
 
-    pub(crate) fn read(self, bus: &mut impl Bus, port: PortId) -> Result<u64> {
-        bus.read_live(match self {
+    /// Its place in BAR0.
+    pub fn offset(self, port: PortId) -> u32 {
+        match self {
             Self::General(counter) => counter.offset(port),
             Self::Class(class) => class.offset(port),
             Self::Fate(fate) => fate.offset(port),
             Self::Priority(counter, priority) => counter.offset(port, priority),
-        })
+        }
+    }
+
+    pub(crate) fn read(self, bus: &mut impl Bus, port: PortId) -> Result<u64> {
+        bus.read_live(self.offset(port))
     }
 
     /// Its place in [`Self::all`].

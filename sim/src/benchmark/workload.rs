@@ -45,7 +45,7 @@ impl Workload {
         let rule = |index| {
             let action = self.spec(FlowKey::default()).action;
             let outcome = RuleOutcome { action, mirror: false };
- Rule { value: on_qp(index), mask: on_qp(SECTION_ENTRIES - 1), outcome }
+            Rule { value: on_qp(index), mask: on_qp(SECTION_ENTRIES - 1), outcome }
         };
         Policy { rules: (0..SECTION_ENTRIES).map(rule).collect(), ..Policy::default() }
     }

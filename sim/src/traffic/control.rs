@@ -35,7 +35,8 @@ pub fn pauses_in(frame: &[u8]) -> Option<impl Iterator<Item = (u8, u16)> + use<>
     }
     let header = Pfc::read(&frame[Ethernet::BYTES..])?;
     let all = u128::from(header.low_quanta) << 64 | u128::from(header.high_quanta);
-    let named = (0..PRIORITIES as u8).filter(move |priority| header.priorities >> priority & 1 == 1);
+    let named =
+        (0..PRIORITIES as u8).filter(move |priority| header.priorities >> priority & 1 == 1);
     let pauses = named.map(move |priority| (priority, (all >> quanta_at(priority)) as u16));
     (header.opcode == headers::pfc::OPCODE).then_some(pauses)
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use heddle_abi::opcode::RC_SEND_ONLY;
+use heddle_abi::policy::{Counts, POLICY_ENTRIES, Payload};
 use heddle_abi::registers::{BAR_BYTES, Identity, RingSizes, Tables};
 use heddle_abi::{
     Command, Counter, Event, Fault, FlowId, Layout, Line, PortId, Psn, Qpn, Record, Register,
@@ -109,8 +110,8 @@ fn a_bad_command_stops_those_after_it_until_a_function_reset() {
         read_records(slots + 1),
         write_record(slots, 1),
         Command::WriteSlot { index: slots, slot: Slot::default() },
-        Command::ReadRuleMasks { first: 1, count: 64 },
-        Command::CommitRules { count: 65, digest: 1 },
+        Command::ReadPolicyMasks { first: 1, count: POLICY_ENTRIES as u32 },
+        Command::WritePolicyValue { index: POLICY_ENTRIES as u32, value: Payload::default() },
     ];
     on_each_engine(|rig| {
         let lines = bad.iter().map(Command::encode).chain([Line::default(), Line([u64::MAX; 8])]);
@@ -173,6 +174,7 @@ fn function_resets_at_any_moment_disturb_neither_traffic_nor_tables() {
         }
         assert_eq!(rig.total(Counter::TxPacketsPhy), 2 * u64::from(sent));
         let tables = Tables::from_word(rig.bench.register(Register::Tables.offset()));
-        assert_eq!(tables, Tables { rules: 1, slots_written: true });
+        let counts = Counts { rules: 1, ..Counts::default() };
+        assert_eq!(tables, Tables { counts, committed: true, slots_written: true });
     });
 }

@@ -2,7 +2,7 @@
 
 use heddle_abi::headers::ether_type;
 use heddle_abi::opcode::RC_SEND_ONLY;
-use heddle_abi::sizes::RULES;
+use heddle_abi::policy::SECTION_ENTRIES;
 use heddle_abi::{Action, Command, Fields, PortId, Psn, Qpn, Rule};
 use heddle_sim::traffic::{Roce, ethernet};
 
@@ -121,16 +121,16 @@ fn staircase(base: u16) -> Vec<Rule> {
     let rule = |step: u16| Rule {
         value: Fields { dest_qp: Qpn(step.into()), ..Fields::default() },
         mask: Fields { dest_qp: Qpn(step.into()), ..Fields::default() },
-        action: set_src_port(base + step),
+        ..always(set_src_port(base + step))
     };
-    (0..RULES as u16).rev().map(rule).collect()
+    (0..SECTION_ENTRIES as u16).rev().map(rule).collect()
 }
 
 #[test]
 fn the_first_rule_that_matches_wins() {
     on_each_engine(|rig| {
         rig.set_rules(&staircase(1000));
-        for qp in 0..RULES as u16 {
+        for qp in 0..SECTION_ENTRIES as u16 {
             let output = rig.pass(&Roce::new(RC_SEND_ONLY).qp(Qpn(qp.into())).build());
             assert_eq!(inspect(&output.unwrap()).src_port, 1000 + qp);
         }
@@ -160,7 +160,7 @@ fn a_deleted_rule_is_gone_and_can_be_added_again() {
 #[test]
 fn each_frame_meets_one_whole_rule_set_while_they_are_swapped() {
     const SETS: u16 = 4;
-    let qp_of = |index: usize| (index * 37 % RULES) as u16;
+    let qp_of = |index: usize| (index * 37 % SECTION_ENTRIES) as u16;
     on_each_engine(|rig| {
         rig.set_rules(&staircase(0));
         for index in 0..20_000 {

@@ -65,7 +65,7 @@ impl Bridge {
 
         let data = link.take_read_data(now);
         (pins.dma_data_valid, pins.dma_data_error) = (data.is_some(), false);
-        if let Some((tag != 0, line)) = data {
+        if let Some((tag, line)) = data {
             (pins.dma_data_tag, pins.dma_data_error) = (tag != 0, line.is_none());
             pins.dma_data_line = line.as_ref().map_or_else(|| random.random(), to_wide);
         }

@@ -76,7 +76,8 @@ impl RtlCore {
         if self.outputs.verdict_valid {
             let Outputs { verdict_port, verdict_fate, verdict_egress, verdict_hit: hit, .. } =
                 self.outputs;
-            let [port, egress] = [verdict_port, verdict_egress].map(|pin| PortId::ALL[usize::from(pin)]);
+            let [port, egress] =
+                [verdict_port, verdict_egress].map(|pin| PortId::ALL[usize::from(pin)]);
             let fate = Fate::ALL[usize::from(verdict_fate)];
             self.ports[port as usize].verdicts.answer().map_err(Fault::on("verdict"))?;
             wires.judge(port, now, Verdict { fate, egress, hit });
@@ -107,7 +108,8 @@ impl RtlCore {
         if beat.is_some_and(|beat| beat.last) {
             verdicts.ask();
         }
-        let Beat { data, keep, last, user } = beat.unwrap_or_else(|| receiver.junk(&mut self.random));
+        let Beat { data, keep, last, user } =
+            beat.unwrap_or_else(|| receiver.junk(&mut self.random));
         let values = (beat.is_some(), data, keep, last, user);
         match port {
             PortId::Host => {
@@ -147,9 +149,7 @@ impl RtlCore {
         let transmitter = &mut self.ports[port as usize].transmitter;
         *ready = transmitter.ready(now, self.conditions.transmit[port as usize], &mut self.random);
         let offer = valid.then_some(Beat { data, keep, last, user: false });
-        transmitter
-            .step(now, (wires, port), offer, *ready)
-            .map_err(Fault::on(name))?;
+        transmitter.step(now, (wires, port), offer, *ready).map_err(Fault::on(name))?;
         Ok(valid && *ready)
     }
 }
