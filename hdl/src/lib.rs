@@ -34,6 +34,8 @@ mod pipeline;
 mod policy;
 mod port;
 mod priority;
+#[cfg(test)]
+mod proofs;
 mod reply;
 mod state;
 mod time;
@@ -65,11 +67,19 @@ pub enum EmitError {
 /// The core as Verilog. The same sizes give the same bytes.
 pub fn verilog(sizes: Sizes) -> Result<String, EmitError> {
     let sizes = sizes.checked()?;
+    Ok(emit(TOP, move || top::Core::new(sizes))?)
+}
+
+/// The block that `build` makes, as the module `name`.
+fn emit<B: Block>(
+    name: &'static str,
+    build: impl FnOnce() -> B + Send + 'static,
+) -> Result<String, lint::LintError> {
     let emit = move || {
-        let core = top::Core::new(sizes);
-        lint::check(&core)?;
+        let block = build();
+        lint::check(&block)?;
         let mut modules = ModuleDefines::default();
-        core.accept(TOP, &mut modules);
+        block.accept(name, &mut modules);
         Ok(modules.defines().replace('$', "_"))
     };
     let emitter = thread::Builder::new().stack_size(STACK_BYTES).spawn(emit);

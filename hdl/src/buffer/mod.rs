@@ -1,6 +1,6 @@
 //! The relay buffers: each port's frames, written once into linked cells.
 
-mod cells;
+pub mod cells;
 mod free_list;
 mod reader;
 mod relay;

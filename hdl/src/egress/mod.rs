@@ -2,8 +2,8 @@
 
 mod credit;
 mod editor;
-mod picker;
-mod queue;
+pub mod picker;
+pub mod queue;
 mod scheduler;
 mod sender;
 
