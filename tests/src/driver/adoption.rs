@@ -20,8 +20,8 @@ const MARK: Action = Action { set_dscp: true, dscp: 9, drop: false, ..DROP };
 /// Each kind of thing that a driver does to a card. None touches a steady flow's counts.
 const SCRIPT: [fn(&mut Rig) -> Result<()>; 9] = [
     |rig| rig.driver.insert(&specs(1000..1004)).map(drop),
-    |rig| rig.driver.change(&[FlowSpec { key: key(1), action: MARK, pinned: true }]).map(drop),
-    |rig| rig.driver.set_rules(&[rule_for_qp(Qpn(7), MARK), rule_for_qp(Qpn(8), DROP)]),
+    |rig| rig.driver.change(&[FlowSpec { action: MARK, pinned: true, ..key(1).into() }]).map(drop),
+    |rig| rig.set_rules(&[rule_for_qp(Qpn(7), MARK), rule_for_qp(Qpn(8), DROP)]),
     |rig| rig.driver.pair(&[pair(2), pair(1001), pair(1002)]).map(drop),
     |rig| {
         rig.send([request(key(2000), 0), request(key(2001), 0), request(key(1001), 0)]);
@@ -33,7 +33,7 @@ const SCRIPT: [fn(&mut Rig) -> Result<()>; 9] = [
     },
     |rig| rig.driver.remove(&[key(1000), key(1002), key(2000)]).map(drop),
     |rig| rig.driver.unpair(&[key(2)]).map(drop),
-    |rig| rig.driver.set_rules(&[rule_for_qp(Qpn(9), DROP)]),
+    |rig| rig.set_rules(&[rule_for_qp(Qpn(9), DROP)]),
 ];
 
 struct Snapshot {
@@ -44,7 +44,7 @@ struct Snapshot {
 impl Snapshot {
     fn of(rig: &Rig) -> Self {
         let flows = rig.driver.installed().map(|flow| (flow.key, flow)).collect();
-        Self { flows, rules: rig.driver.rules().to_vec() }
+        Self { flows, rules: rig.driver.policy().rules.clone() }
     }
 
     /// Checks that all of this is as it was either before a step or after it.
@@ -75,7 +75,7 @@ fn busy_card(engine: Engine) -> Rig {
     rig.driver.insert(&specs(0..STEADY)).unwrap();
     rig.driver.insert(&[FlowSpec { pinned: true, ..key(0).into() }]).unwrap();
     rig.driver.pair(&[pair(3)]).unwrap();
-    rig.driver.set_rules(&[rule_for_qp(Qpn(6), DROP)]).unwrap();
+    rig.set_rules(&[rule_for_qp(Qpn(6), DROP)]).unwrap();
     rig
 }
 
@@ -113,7 +113,7 @@ fn kill_and_adopt(engine: Engine, commands: u64, states: &[Snapshot]) -> bool {
 
     let mut rig = Rig::open(bench, Options::default());
     Snapshot::of(&rig).check_between(&states[step], &states[step + 1]);
-    assert_eq!(rig.driver.digest(), digest(rig.driver.rules()));
+    assert_eq!(rig.driver.digest(), digest(rig.driver.policy()));
     rig.play([]);
     for key in keys(0..STEADY) {
         assert_eq!((rig.counts(key).packets, rig.counts(key).gaps), (2, 0));

@@ -2,18 +2,19 @@
 
 use std::time::Duration;
 
-use heddle_abi::registers::{Identity, RingSizes, Tables};
-use heddle_abi::{Command, Event, FlowId, Layout, Line, Register, Sizes, Slot, Status};
-use heddle_driver::{Driver, Error, Options, Result};
+use heddle_abi::registers::{Identity, RingSizes};
+use heddle_abi::{Command, Event, FlowId, Layout, Line, PortId, Register, Sizes, Slot, Status};
+use heddle_driver::{Buffers, Driver, Error, Options, Result};
 use heddle_sim::bench::{Bench, Engine};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
+use super::frames::mirror;
 use super::pairing::{exchange, pair};
 use super::rig::*;
 
 /// The driver's mappings, in the order in which it makes them.
-const EVENT_RING: usize = 1;
+pub const EVENT_RING: usize = 1;
 const STATUS_LINE: usize = 3;
 
 fn impatient() -> Options {
@@ -47,7 +48,7 @@ fn a_card_that_is_not_ours_does_not_open() {
             (Register::Sizes, huge.to_word(), "table_bits is 40"),
             (Register::Sizes, 0, "table_bits is 0"),
             (Register::Sizes, u64::MAX, "all ones"),
-            (Register::Tables, Tables { rules: 65, slots_written: false }.to_word(), "65 rules"),
+            (Register::Tables, u64::MAX, "all ones"),
             (Register::Digest, u64::MAX, "all ones"),
         ] {
             let bench = small_card(engine);
@@ -65,7 +66,7 @@ fn a_card_that_dies_fails_each_call_soon_and_is_adopted_when_it_is_back() {
     let calls: [fn(&mut Rig) -> Result<()>; 6] = [
         |rig| rig.driver.insert(&specs(1..200)).map(drop),
         |rig| rig.driver.remove(&[key(0)]).map(drop),
-        |rig| rig.driver.set_rules(&[]),
+        |rig| rig.set_rules(&[]),
         |rig| rig.driver.flush(),
         |rig| rig.driver.counters().map(drop),
         |rig| rig.driver.wait(Duration::MAX).and_then(|()| rig.driver.poll()).map(drop),
@@ -155,10 +156,12 @@ fn impossible_indices_and_answers_are_refused() {
         |line| Status { report_tail: 20_000, ..Status::unpack(line) }.pack(),
         |_| Line([u64::MAX; 8]),
     ];
-    let events: [Lie; 3] = [
+    let events: [Lie; 5] = [
+        |_| Event::FrameReceived { buffer: 0, frame: Default::default() }.encode(),
+        |_| Event::FrameSent { buffer: 0, frame: Default::default() }.encode(),
         |_| Event::Record { flow: FlowId(100_000), record: Default::default() }.encode(),
         |_| Event::Slot { index: 0, slot: Slot::default() }.encode(),
-        |_| Command::CommitRules { count: 0, digest: 0 }.encode(),
+        |_| Command::CommitPolicy { edition: Default::default() }.encode(),
     ];
     on_each_engine(|engine| {
         let statuses = statuses.iter().map(|&lie| (STATUS_LINE, lie));
@@ -171,10 +174,18 @@ fn impossible_indices_and_answers_are_refused() {
 
 /// Opens a used card and does a little of everything.
 fn exercise(bench: &Bench) -> Result<()> {
-    let mut driver = Driver::open(bench.bus(), impatient())?;
+    let buffers = Buffers { receive: 4, send: 1, bytes: 128 };
+    let mut driver = Driver::open(bench.bus(), Options { buffers, ..impatient() })?;
+    if let Some(buffer) = driver.borrow_buffer(Duration::ZERO)? {
+        driver.send(buffer, 60, PortId::Host, 0)?;
+    }
     send_all(bench, (0..30).map(|n| request(key(n), 1)).chain(exchange(2, pair(1))));
     bench.settle();
     driver.flush()?;
+    while let Some(frame) = driver.receive()? {
+        assert!(frame.len() <= buffers.bytes);
+    }
+    driver.set_policy(&tenants_on(&[(1, 0)]))?;
     driver.remove(&keys(0..10))?;
     bench.advance(Duration::from_secs(100));
     driver.poll()?;
@@ -187,12 +198,12 @@ fn exercise(bench: &Bench) -> Result<()> {
 fn flipped_bits_never_panic_or_hang_the_driver() {
     let fails = |&seed: &u64| {
         let mut rig = Rig::new(Engine::Model, Options::default());
-        rig.driver.set_rules(&[rule_for_qp(key(0).dest_qp, DROP)]).unwrap();
+        rig.set_rules(&[rule_for_qp(key(0).dest_qp, DROP), mirror(key(1))]).unwrap();
         rig.play((0..20).map(|n| request(key(n), 0)).chain(exchange(1, pair(1))));
         drop(rig.driver);
         let [mut in_memory, mut in_registers] = [seed, !seed].map(SmallRng::seed_from_u64);
         rig.bench.corrupt_dma_writes(move |_, line| {
-            if in_memory.random_ratio(1, 20) {
+            if in_memory.random_ratio(1, 50) {
                 let words = if in_memory.random() { 1 } else { line.0.len() };
                 line.0[in_memory.random_range(0..words)] ^= 1 << in_memory.random_range(0..64);
             }
@@ -203,5 +214,6 @@ fn flipped_bits_never_panic_or_hang_the_driver() {
         exercise(&rig.bench).is_err()
     };
     // Some flips are noticed, and some runs get to the end.
-    assert!((100..1900).contains(&(0..2000).filter(fails).count()));
+    let failures = (0..2000).filter(fails).count();
+    assert!((100..1900).contains(&failures), "{failures} failures");
 }

@@ -200,7 +200,7 @@ fn a_stream_that_is_never_read_keeps_the_newest_events() {
     else {
         panic!("the stream says what it dropped");
     };
-    assert!(kept.len() < 1000);
+    assert!(kept.len() < 5 * SLOTS as usize);
     assert_eq!((dropped + kept.len() as u64 + 1, last.sample.psn), (4000, Psn(3999)));
 }
 

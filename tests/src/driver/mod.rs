@@ -2,9 +2,13 @@
 
 mod adoption;
 mod ageing;
+mod counters;
 mod faults;
+mod frames;
 mod learning;
 mod ledger;
 mod pairing;
+mod policy;
+mod quotas;
 mod rig;
 mod table;

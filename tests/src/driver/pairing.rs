@@ -1,6 +1,6 @@
 //! Pairs, from connection managers and as told.
 
-use heddle_abi::{Counter, FlowKey, Qpn};
+use heddle_abi::{Counter, Fate, FlowKey, Qpn};
 use heddle_driver::{EndReason, Error, FlowSpec, InputError, Options, Outcome, Pair};
 use heddle_sim::traffic::Roce;
 
@@ -110,11 +110,11 @@ fn a_new_connection_on_an_old_key_starts_afresh_wherever_the_pauses_fall() {
 fn a_new_connection_never_escapes_its_keys_action() {
     on_each_engine(|engine| {
         let mut rig = Rig::new(engine, Options::default());
-        rig.driver.insert(&[FlowSpec { key: key(0), action: DROP, pinned: true }]).unwrap();
+        rig.driver.insert(&[FlowSpec { action: DROP, pinned: true, ..key(0).into() }]).unwrap();
         rig.send(exchange(1, pair(0)));
         send_all(&rig.bench, (0..1000).map(|psn| request(key(0), psn)));
         rig.poll();
-        assert_eq!((rig.account(), rig.counter(Counter::RxActionDrops)), (1002, 1000));
+        assert_eq!((rig.account(), rig.host_counter(Fate::ActionDrop)), (1002, 1000));
         assert_eq!(rig.ledger.ended_keys(EndReason::Reconnected), [key(0)].into());
         assert!(rig.ledger.live[&key(0)].pinned);
     });

@@ -5,13 +5,14 @@ use std::ops::Range;
 use std::time::Duration;
 
 use heddle_abi::opcode::RC_SEND_ONLY;
+use heddle_abi::policy::{DestinationOutcome, PeerKey, SourceOutcome};
 use heddle_abi::registers::RingSizes;
 use heddle_abi::{
-    Action, Command, Counter, Fields, FlowKey, Layout, PortId, Psn, Qpn, Register, Rule, Sizes,
-    Status,
+    Action, Command, Counter, Fields, FlowKey, Layout, Match, Policy, PortId, Psn, Qpn, Register,
+    Rule, RuleOutcome, Sizes, Status,
 };
 use heddle_driver::bus::Bus;
-use heddle_driver::{Counts, Driver, FlowSpec, Options, Traffic};
+use heddle_driver::{CounterId, Counts, Driver, FlowSpec, Options, Result, Traffic};
 use heddle_sim::bench::{Bench, BenchBus, Engine};
 use heddle_sim::traffic::Roce;
 
@@ -58,7 +59,30 @@ pub fn request(key: FlowKey, psn: u32) -> Roce {
 
 pub fn rule_for_qp(dest_qp: Qpn, action: Action) -> Rule {
     let [value, mask] = [dest_qp, Qpn::MAX].map(|dest_qp| Fields { dest_qp, ..Fields::default() });
-    Rule { value, mask, action }
+    Rule { value, mask, outcome: RuleOutcome { action, mirror: false } }
+}
+
+pub fn policy_of(rules: &[Rule]) -> Policy {
+    Policy { rules: rules.to_vec(), ..Policy::default() }
+}
+
+/// Tenants that reach only themselves, each with its VLAN. Any other sender is dropped.
+pub fn tenants_on(vlans: &[(u8, u16)]) -> Policy {
+    let mut policy = Policy::default();
+    for &(tenant, vlan) in vlans {
+        let [value, mask] = [vlan, 0xFFF].map(|vlan| PeerKey { vlan, ..PeerKey::default() });
+        let outcome = SourceOutcome { barred: !(1 << tenant), tenant, drop: false };
+        policy.sources.push(Match { value, mask, outcome });
+        policy.destinations.push(Match { value, mask, outcome: DestinationOutcome { tenant } });
+    }
+    let outcome = SourceOutcome { drop: true, ..SourceOutcome::default() };
+    policy.sources.push(Match { outcome, ..Match::default() });
+    policy
+}
+
+/// The nth of a run of flows on a VLAN.
+pub fn key_on(vlan: u16, n: u32) -> FlowKey {
+    FlowKey { vlan, ..key(n) }
 }
 
 pub fn send_all(bench: &Bench, frames: impl IntoIterator<Item = Roce>) {
@@ -111,6 +135,10 @@ impl Rig {
         Self::open(self.bench, options)
     }
 
+    pub fn set_rules(&mut self, rules: &[Rule]) -> Result<()> {
+        self.driver.set_policy(&policy_of(rules))
+    }
+
     /// Sends frames, and lets the card finish with them.
     pub fn send(&self, frames: impl IntoIterator<Item = Roce>) {
         send_all(&self.bench, frames);
@@ -151,6 +179,11 @@ impl Rig {
 
     pub fn counter(&self, counter: Counter) -> u64 {
         PortId::ALL.iter().map(|&port| self.bench.counter(port, counter)).sum()
+    }
+
+    /// A counter of the host port, as the driver reads it.
+    pub fn host_counter(&mut self, counter: impl Into<CounterId>) -> u64 {
+        self.driver.counter(PortId::Host, counter).unwrap()
     }
 
     /// Checks that each RoCEv2 frame since power-up is counted once, and returns their number.

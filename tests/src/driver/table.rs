@@ -1,9 +1,8 @@
-//! Flows and rules that the caller programs.
+//! Flows that the caller programs.
 
 use heddle_abi::registers::RingSizes;
-use heddle_abi::{Action, Class, Counter, FlowKey, PortId, Qpn, Register, Rule};
-use heddle_driver::{EndReason, Error, FlowSpec, InputError, Options, Outcome, digest};
-use heddle_sim::traffic::Roce;
+use heddle_abi::{Action, Counter, FlowKey, Qpn};
+use heddle_driver::{EndReason, Error, FlowSpec, InputError, Options, Outcome};
 
 use super::rig::*;
 
@@ -11,7 +10,7 @@ use super::rig::*;
 fn a_flow_is_inserted_changed_and_removed() {
     on_each_engine(|engine| {
         let mut rig = Rig::new(engine, Options::default());
-        let dropping = FlowSpec { key: key(0), action: DROP, pinned: true };
+        let dropping = FlowSpec { action: DROP, pinned: true, ..key(0).into() };
         let outcomes = rig.driver.insert(&[key(0).into(), dropping]).unwrap();
         assert_eq!(outcomes, [Outcome::Added, Outcome::Changed]);
         assert!(!rig.forwards(request(key(0), 0)));
@@ -51,13 +50,12 @@ fn a_number_too_wide_for_the_card_refuses_the_whole_batch() {
         for bad in [
             FlowKey { vlan: 4096, ..key(1) }.into(),
             FlowKey { dest_qp: Qpn(1 << 24), ..key(1) }.into(),
+            FlowSpec { tenant: 32, ..key(1).into() },
             FlowSpec { action: dscp, ..key(1).into() },
         ] {
             let refusal = driver.insert(&[key(0).into(), bad]);
             assert!(matches!(refusal, Err(Error::Input(InputError::FlowRange(_)))));
         }
-        let refusal = driver.set_rules(&[Rule::default(), rule_for_qp(Qpn(5), dscp)]);
-        assert!(matches!(refusal, Err(Error::Input(InputError::RuleRange(1)))));
         assert_eq!(driver.insert(&specs(0..1)).unwrap(), [Outcome::Added]);
     });
 }
@@ -141,77 +139,5 @@ fn all_three_ring_indices_wrap() {
         }
         assert_eq!(rig.account(), (FLOWS * ROUNDS).into());
         assert!(rig.ledger.totals().values().all(|counts| counts.packets == ROUNDS.into()));
-    });
-}
-
-#[test]
-fn each_frame_meets_a_whole_rule_set() {
-    on_each_engine(|engine| {
-        let mut rig = Rig::new(engine, Options::default());
-        let qp = key(0).dest_qp;
-        // Both sets forward the flow, but the second half of either alone would drop it.
-        let sets = [10, 62].map(|place| {
-            let mut rules = vec![rule_for_qp(Qpn(9), DROP); place];
-            rules.extend([rule_for_qp(qp, Action::default()), rule_for_qp(qp, DROP)]);
-            rules
-        });
-        for rules in sets.iter().cycle().take(4) {
-            send_all(&rig.bench, (0..500).map(|psn| request(key(0), psn)));
-            rig.driver.set_rules(rules).unwrap();
-            assert_eq!(rig.bench.register(Register::Digest.offset()), digest(rules));
-            rig.bench.settle();
-        }
-        assert_eq!(rig.counter(Counter::RxActionDrops), 0);
-        assert!(!rig.forwards(request(key(0), 0).qp(Qpn(9))));
-    });
-}
-
-#[test]
-fn a_rule_can_be_deleted_and_added_again() {
-    on_each_engine(|engine| {
-        let mut rig = Rig::new(engine, Options::default());
-        let rules = [rule_for_qp(key(0).dest_qp, DROP)];
-        for count in [1, 0, 0, 1, 1, 0] {
-            rig.driver.set_rules(&rules[..count]).unwrap();
-            assert_eq!(rig.forwards(request(key(0), 0)), count == 0);
-        }
-        assert_eq!(rig.driver.digest(), 0);
-    });
-}
-
-#[test]
-fn too_many_rules_leave_the_old_ones() {
-    on_each_engine(|engine| {
-        let mut rig = Rig::new(engine, Options::default());
-        let rules = [rule_for_qp(key(0).dest_qp, DROP)];
-        rig.driver.set_rules(&rules).unwrap();
-        let refusal = rig.driver.set_rules(&[Rule::default(); 65]).unwrap_err();
-        assert!(refusal.to_string().contains("65 rules, but a card holds 64"));
-        assert_eq!(rig.driver.rules(), rules);
-        assert!(!rig.forwards(request(key(0), 0)));
-    });
-}
-
-#[test]
-fn the_digest_is_fixed_and_follows_order() {
-    let [a, b] = [1, 2].map(|qp| rule_for_qp(Qpn(qp), DROP));
-    // FNV-1a of 128 zero bytes.
-    assert_eq!(digest(&[Rule::default()]), 0x8421_AE12_6C7C_ED25);
-    assert_ne!(digest(&[a, b]), digest(&[b, a]));
-    assert_ne!(digest(&[a]), digest(&[Rule { action: Action::default(), ..a }]));
-}
-
-#[test]
-fn counters_are_found_by_port_class_and_name() {
-    on_each_engine(|engine| {
-        let mut rig = Rig::new(engine, Options::default());
-        rig.bench.send(PortId::Fabric, &Roce::new(heddle_abi::opcode::CNP).build());
-        rig.send([request(key(0), 0), request(key(0), 1).with_bad_icrc()]);
-        let counters = rig.driver.counters().unwrap();
-        let [host, fabric] = PortId::ALL.map(|port| *counters.port(port));
-        assert_eq!((host.class(Class::Rc), fabric.class(Class::Cnp)), (2, 1));
-        assert_eq!(host.by_name("rx_icrc_errors"), Some(1));
-        assert_eq!((fabric.by_name("rx_cnp"), fabric.by_name("rx_nothing")), (Some(1), None));
-        assert_eq!(counters.total().get(Counter::RxPacketsPhy), 3);
     });
 }
