@@ -1,56 +1,35 @@
 //! What each match key asks of a frame.
 
 use heddle_abi::headers::{ROCE_PORT, ether_type, protocol};
-use heddle_abi::{Fields, Layout, Line, PortId, Qpn};
+use heddle_abi::{Fields, PortId, Qpn};
 use toml::Value;
 
-use super::values::{self, Masked, Number};
+use super::addresses::Prefix;
+use super::pattern::{Pattern, with};
+use super::values::{Masked, Number};
 
-/// Some bits of a frame's fields, and what they must be. Other bits of `value` are zero.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Condition {
-    pub value: Fields,
-    pub mask: Fields,
-}
-
-/// Adds `field = value, mask` to a condition.
-macro_rules! with {
-    ($base:expr, $field:ident = $value:expr, $mask:expr) => {{
-        let mut condition = $base;
-        (condition.value.$field, condition.mask.$field) = ($value, $mask);
-        condition
-    }};
-}
+/// What a rule asks of a frame.
+pub(super) type Condition = Pattern<Fields>;
 
 impl Condition {
     /// A missing field reads as zero, so each key also asks for its header.
     pub fn ip() -> Self {
-        with!(Self::default(), has_ip = true, true)
+        with!(Self::default(), has_ip: true)
     }
 
     fn ports() -> Self {
-        with!(Self::ip(), has_ports = true, true)
+        with!(Self::ip(), has_ports: true)
     }
 
     pub fn roce() -> Self {
-        let udp = with!(Self::ports(), protocol = protocol::UDP, u8::MAX);
-        with!(with!(udp, dst_port = ROCE_PORT, u16::MAX), has_bth = true, true)
+        let udp = with!(Self::ports(), protocol: protocol::UDP);
+        with!(with!(udp, dst_port: ROCE_PORT), has_bth: true)
     }
 
-    /// Both conditions, which must not exclude each other.
-    pub fn and(&self, other: &Self) -> Self {
-        let either = |a: Fields, b: Fields| {
-            let (a, b) = (a.pack().0, b.pack().0);
-            Fields::unpack(&Line(std::array::from_fn(|word| a[word] | b[word])))
-        };
-        Self { value: either(self.value, other.value), mask: either(self.mask, other.mask) }
-    }
-
-    /// Whether no frame can meet both.
-    pub fn excludes(&self, other: &Self) -> bool {
-        let [a, a_mask, b, b_mask] =
-            [self.value, self.mask, other.value, other.mask].map(|fields| fields.pack().0);
-        (0..a.len()).any(|word| (a[word] ^ b[word]) & a_mask[word] & b_mask[word] != 0)
+    /// Whether it takes only frames that a rule can neither drop nor edit.
+    pub fn is_link_control(&self) -> bool {
+        let kind = self.value.ether_type;
+        kind == ether_type::MAC_CONTROL || ether_type::LINK_CONTROL.contains(&kind)
     }
 }
 
@@ -65,12 +44,20 @@ const KEYS: [(&[&str], Reader); 13] = [
     }),
     (&["eth_type", "vlan_ethtype"], eth_type),
     (&["src_ip"], |value| {
-        let (family, Masked { value, mask }) = values::network(value)?;
-        Ok(with!(with!(Condition::ip(), ether_type = family, u16::MAX), src = value, mask))
+        let prefix = Prefix::with_any_mask(value)?;
+        Ok(with!(
+            with!(Condition::ip(), ether_type: prefix.ether_type()),
+            src = prefix.address,
+            prefix.mask
+        ))
     }),
     (&["dst_ip"], |value| {
-        let (family, Masked { value, mask }) = values::network(value)?;
-        Ok(with!(with!(Condition::ip(), ether_type = family, u16::MAX), dst = value, mask))
+        let prefix = Prefix::with_any_mask(value)?;
+        Ok(with!(
+            with!(Condition::ip(), ether_type: prefix.ether_type()),
+            dst = prefix.address,
+            prefix.mask
+        ))
     }),
     (&["ip_proto"], ip_proto),
     (&["dscp"], |value| {
@@ -112,30 +99,27 @@ pub(super) fn keys() -> String {
 
 fn indev(value: &Value) -> Result<Condition, String> {
     let port = PortId::ALL[Number::CARD_PORT.exact(value)? as usize];
-    Ok(with!(Condition::default(), port = port, PortId::Fabric))
+    Ok(with!(Condition::default(), port: port))
 }
 
 fn eth_type(value: &Value) -> Result<Condition, String> {
     let kind = Number::ETHER_TYPE.exact(value)? as u16;
-    let condition = with!(Condition::default(), ether_type = kind, u16::MAX);
+    let condition = with!(Condition::default(), ether_type: kind);
     match kind {
         ether_type::IPV4 | ether_type::IPV6 => Ok(condition),
         _ if ether_type::TAGS.contains(&kind) => {
             Err("the card matches the EtherType behind the tags: use vlan_id".into())
         }
-        _ if kind == ether_type::MAC_CONTROL || ether_type::LINK_CONTROL.contains(&kind) => {
-            Err("no rule applies to PAUSE, PFC, LLDP, LACP or 802.1X".into())
-        }
-        _ => Ok(with!(condition, has_ip = false, true)),
+        _ => Ok(with!(condition, has_ip: false)),
     }
 }
 
 fn ip_proto(value: &Value) -> Result<Condition, String> {
     let number = Number::PROTOCOL.exact(value)? as u8;
-    let condition = with!(Condition::ip(), protocol = number, u8::MAX);
+    let condition = with!(Condition::ip(), protocol: number);
     Ok(match number {
         protocol::TCP | protocol::UDP => condition,
-        _ => with!(condition, has_ports = false, true),
+        _ => with!(condition, has_ports: false),
     })
 }
 

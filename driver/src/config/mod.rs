@@ -1,76 +1,102 @@
-//! `heddle.toml`: what an operator wants of a card.
+//! `heddle.toml`: what an operator wants of a card, and the policy that makes it so.
 
+mod addresses;
+mod buffer;
+mod ecn;
+mod error;
+mod guards;
 mod matches;
+mod neighbours;
+mod pattern;
+mod pfc;
+mod ports;
+mod qos;
+mod rate;
+pub mod relay;
 mod rule;
+mod tenants;
+mod units;
 mod values;
 
 use std::fs::File;
-use std::io::{self, Read};
-use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::io::Read;
+use std::path::Path;
 
-use heddle_abi::policy::SECTION_ENTRIES;
-use heddle_abi::{Rule, Section};
+use heddle_abi::{Policy, Sizes};
 use serde::Deserialize;
 use toml::Spanned;
 
-use rule::RuleText;
+pub use addresses::Prefix;
+pub use buffer::Buffer;
+pub use error::ConfigError;
+use error::{Mistake, Place, fit};
+use tenants::Quota;
 
 /// The longest configuration file.
 pub const MAX_BYTES: u64 = 1 << 20;
 
-/// A card's configuration. The default makes it a wire.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+/// A card's configuration, checked as far as is possible without the card. The default is a wire.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Config {
-    /// The rules, in order. The first that matches a frame decides.
-    pub rules: Vec<Rule>,
+    /// All but the buffers' thresholds.
+    policy: Policy,
+    tenants: Vec<(String, Option<Quota>)>,
+    /// The links, if the buffers are divided among priorities; and where the file asks for that.
+    links: Option<([ports::Link; 2], Place)>,
 }
 
-/// Why a configuration was refused.
-#[derive(Debug, thiserror::Error)]
-pub enum ConfigError {
-    /// The file cannot be read as text.
-    #[error("{}: cannot read the configuration: {cause}", file.display())]
-    Read {
-        /// The file.
-        file: PathBuf,
-        /// Why.
-        cause: io::Error,
-    },
-    /// The file is too long to be a configuration.
-    #[error("{}: a configuration has at most {MAX_BYTES} bytes: check the name", .0.display())]
-    TooLong(PathBuf),
-    /// The text is wrong.
-    #[error("{}:{line}:{column}: {cause}", file.display())]
-    Invalid {
-        /// The file.
-        file: PathBuf,
-        /// The line, from 1.
-        line: usize,
-        /// The character in that line, from 1.
-        column: usize,
-        /// What is wrong there.
-        cause: String,
-    },
+/// What a configuration comes to on a card of some size.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Plan {
+    /// What the card is given.
+    pub policy: Policy,
+    /// The tenants. The first has the number 1.
+    pub tenants: Vec<Tenant>,
+    /// How each port's relay buffer is divided. All zero without `[qos]`.
+    pub buffers: [Buffer; 2],
 }
 
-/// What is wrong with some bytes of the text.
-struct Mistake {
-    span: Range<usize>,
-    cause: String,
+/// What the host knows of a tenant.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Tenant {
+    /// Its name, as typed.
+    pub name: String,
+    /// The most flows that it may have in the table.
+    pub quota: Option<usize>,
 }
 
-impl Mistake {
-    fn at<T>(place: &Spanned<T>, cause: impl Into<String>) -> Self {
-        Self { span: place.span(), cause: cause.into() }
-    }
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 struct ConfigText {
-    #[serde(default)]
-    rule: Vec<Spanned<RuleText>>,
+    port: ports::PortsText,
+    qos: Option<Spanned<qos::QosText>>,
+    pfc: Option<Spanned<pfc::PfcText>>,
+    ecn: Option<Spanned<ecn::EcnText>>,
+    cnp: qos::CnpText,
+    tenant: Vec<Spanned<tenants::TenantText>>,
+    isolation: Option<Spanned<tenants::IsolationText>>,
+    relay: Option<Spanned<relay::RelayText>>,
+    suppression: Option<Spanned<neighbours::SuppressionText>>,
+    #[serde(alias = "neighbor")]
+    neighbour: Vec<Spanned<neighbours::NeighbourText>>,
+    rule: Vec<Spanned<rule::RuleText>>,
+}
+
+impl ConfigText {
+    /// Each step may read what those before it have set.
+    fn compile(&self) -> Result<Policy, Mistake> {
+        fit(&self.rule, "rules")?;
+        let rules = self.rule.iter().map(rule::compile).collect::<Result<_, _>>()?;
+        let mut policy = Policy { rules, ..Policy::default() };
+        qos::compile(self, &mut policy.settings)?;
+        pfc::compile(self, &mut policy.settings)?;
+        ecn::compile(self, &mut policy.settings)?;
+        ports::compile(self, &mut policy.settings)?;
+        tenants::compile(self, &mut policy)?;
+        relay::compile(self, &mut policy)?;
+        neighbours::compile(self, &mut policy)?;
+        Ok(policy)
+    }
 }
 
 impl Config {
@@ -89,31 +115,31 @@ impl Config {
     /// Reads the text of a file. Errors call it `file`.
     pub fn parse(text: &str, file: &Path) -> Result<Self, ConfigError> {
         let text = text.trim_start_matches('\u{FEFF}');
-        Self::compile(text).map_err(|Mistake { span, cause }| {
-            let before = text.get(..span.start).unwrap_or(text);
-            let line = 1 + before.matches('\n').count();
-            let column = 1 + before.chars().rev().take_while(|&letter| letter != '\n').count();
-            ConfigError::Invalid { file: file.into(), line, column, cause }
+        let place = |offset| Place::find(file, text, offset);
+        let refuse = |Mistake { offset, cause }| place(offset).refuse(cause);
+        let typed: ConfigText = toml::from_str(text).map_err(|error| refuse(error.into()))?;
+        let divider =
+            typed.pfc.as_ref().map(Spanned::span).or(typed.qos.as_ref().map(Spanned::span));
+        Ok(Self {
+            policy: typed.compile().map_err(refuse)?,
+            tenants: typed.tenant.iter().map(|tenant| tenant.get_ref().name_and_quota()).collect(),
+            links: divider.map(|span| (typed.port.links(), place(span.start))),
         })
     }
 
-    fn compile(text: &str) -> Result<Self, Mistake> {
-        let ConfigText { rule: rules } = toml::from_str(text).map_err(|error| Mistake {
-            span: error.span().unwrap_or_default(),
-            cause: match error.message() {
-                "invalid type: map, expected a sequence" => "write `[[rule]]` above each rule",
-                message => message,
-            }
-            .into(),
-        })?;
-        if let Some(extra) = rules.get(SECTION_ENTRIES) {
-            return Err(Mistake::at(
-                extra,
-                crate::InputError::TooManyEntries { section: Section::Rules, count: rules.len() }
-                    .to_string(),
-            ));
-        }
-        Ok(Self { rules: rules.iter().map(rule::compile).collect::<Result<_, _>>()? })
+    /// Fits it to a card. It is refused if that card's buffers cannot keep its promises.
+    pub fn plan(&self, sizes: Sizes) -> Result<Plan, ConfigError> {
+        let mut policy = self.policy.clone();
+        let buffers = match &self.links {
+            Some((links, place)) => buffer::divide(links, sizes, &mut policy.settings)
+                .map_err(|cause| place.clone().refuse(cause))?,
+            None => Default::default(),
+        };
+        let tenants = self.tenants.iter().map(|(name, quota)| Tenant {
+            name: name.clone(),
+            quota: quota.map(|quota| quota.flows(sizes)),
+        });
+        Ok(Plan { policy, tenants: tenants.collect(), buffers })
     }
 }
 

@@ -31,8 +31,15 @@ struct Term<'a> {
 pub(super) fn compile(rule: &Spanned<RuleText>) -> Result<Rule, Mistake> {
     let terms = terms(&rule.get_ref().conditions)?;
     let all = terms.iter().fold(Condition::default(), |all, term| all.and(&term.condition));
-    let outcome = RuleOutcome { action: action(rule, &terms)?, mirror: false };
-    Ok(Rule { value: all.value, mask: all.mask, outcome })
+    let outcome = outcome(rule, &terms)?;
+    let only_mirrors = RuleOutcome { action: Action::default(), mirror: true };
+    match terms.iter().find(|term| term.condition.is_link_control()) {
+        Some(term) if outcome != only_mirrors => Err(Mistake::at(
+            term.key,
+            r#"no rule applies to PAUSE, PFC, LLDP, LACP or 802.1X, except action = "mirror""#,
+        )),
+        _ => Ok(all.gives(outcome)),
+    }
 }
 
 fn terms(table: &Table) -> Result<Vec<Term<'_>>, Mistake> {
@@ -54,14 +61,14 @@ fn terms(table: &Table) -> Result<Vec<Term<'_>>, Mistake> {
     Ok(terms)
 }
 
-fn action(rule: &Spanned<RuleText>, terms: &[Term<'_>]) -> Result<Action, Mistake> {
+fn outcome(rule: &Spanned<RuleText>, terms: &[Term<'_>]) -> Result<RuleOutcome, Mistake> {
     let RuleText { action: verb, set, .. } = rule.get_ref();
-    let drop = match verb {
-        Some(verb) => drops(verb)?,
+    let (drop, mirror) = match verb {
+        Some(verb) => drops_and_mirrors(verb)?,
         None if set.is_empty() => {
             return Err(Mistake::at(rule, "the rule does nothing: give it `action` or `set`"));
         }
-        None => false,
+        None => (false, false),
     };
     let mut action = Action { drop, ..Action::default() };
     for (key, value) in set {
@@ -88,16 +95,18 @@ fn action(rule: &Spanned<RuleText>, terms: &[Term<'_>]) -> Result<Action, Mistak
             return Err(Mistake::at(key, cause));
         }
     }
-    Ok(action)
+    Ok(RuleOutcome { action, mirror })
 }
 
-fn drops(verb: &Spanned<String>) -> Result<bool, Mistake> {
+fn drops_and_mirrors(verb: &Spanned<String>) -> Result<(bool, bool), Mistake> {
     match verb.get_ref().trim().to_ascii_lowercase().as_str() {
-        "drop" => Ok(true),
-        "forward" | "pass" => Ok(false),
+        "drop" => Ok((true, false)),
+        "forward" | "pass" => Ok((false, false)),
+        "mirror" => Ok((false, true)),
+        "punt" | "trap" => Ok((true, true)),
         _ => {
-            let cause = format!(r#"unknown action {:?}: use "drop" or "forward""#, verb.get_ref());
-            Err(Mistake::at(verb, cause))
+            let known = r#""drop", "forward", "mirror" or "punt""#;
+            Err(Mistake::at(verb, format!("unknown action {:?}: use {known}", verb.get_ref())))
         }
     }
 }

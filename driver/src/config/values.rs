@@ -1,11 +1,14 @@
-//! Numbers and addresses, as people write them. An error is the cause, without the place.
+//! Numbers, names and lists, as people write them. An error is the cause, without the place.
 
-use std::net::{IpAddr, Ipv4Addr};
+use std::collections::BTreeMap;
 
 use heddle_abi::headers::{ether_type, protocol};
 use heddle_abi::layout::{ones, width_of};
-use heddle_abi::{Fields, Gid, PortId, opcode};
-use toml::Value;
+use heddle_abi::{Fields, PortId, opcode};
+use serde::Deserialize;
+use toml::{Spanned, Value};
+
+use super::Mistake;
 
 /// The bits of a value that count. The others are zero.
 pub(super) struct Masked<T> {
@@ -27,14 +30,14 @@ impl Number {
         ("ip", ether_type::IPV4 as u32),
         ("ipv4", ether_type::IPV4 as u32),
         ("ipv6", ether_type::IPV6 as u32),
-        ("arp", 0x0806),
+        ("arp", ether_type::ARP as u32),
         ("rocev1", ether_type::ROCE_V1 as u32),
     ]);
     pub const PROTOCOL: Self = Self::field("protocol").named(&[
         ("tcp", protocol::TCP as u32),
         ("udp", protocol::UDP as u32),
         ("icmp", 1),
-        ("icmpv6", 58),
+        ("icmpv6", protocol::ICMPV6 as u32),
         ("sctp", 132),
     ]);
     pub const DSCP: Self = Self::field("dscp");
@@ -71,11 +74,7 @@ impl Number {
     fn read(&self, text: &str) -> Option<u32> {
         let text = text.trim();
         let named = self.names.iter().find(|&&(name, _)| name == text).map(|&(_, number)| number);
-        let written = match text.strip_prefix("0x") {
-            Some(digits) => u32::from_str_radix(digits, 16),
-            None => text.parse(),
-        };
-        named.or(written.ok()).filter(|&number| number <= self.most)
+        named.or(integer(text)).filter(|&number| number <= self.most)
     }
 
     fn expected(&self) -> String {
@@ -84,29 +83,126 @@ impl Number {
     }
 }
 
-/// Reads an address, and perhaps `/` and a prefix length or a mask. Returns its EtherType too.
-pub(super) fn network(value: &Value) -> Result<(u16, Masked<Gid>), String> {
-    /// The bits that map an IPv4 address to a GID.
-    const MAPPING: u128 = u128::MAX << Ipv4Addr::BITS;
-    let text = text(value);
-    let (address, mask) = text.split_once('/').map_or((&*text, None), |(a, b)| (a, Some(b.trim())));
-    let address: IpAddr = address.trim().parse().map_err(
-        |_| r#"expected one IPv4 or IPv6 address or prefix, such as "10.2.0.0/16" or "fd00::/8""#,
-    )?;
-    let bits = if address.is_ipv4() { Ipv4Addr::BITS } else { u128::BITS };
-    let mask = match mask.map(|mask| (mask.parse::<u32>(), mask.parse::<IpAddr>())) {
-        None => u128::MAX,
-        Some((Ok(length), _)) if length <= bits => u128::MAX.unbounded_shl(bits - length),
-        Some((_, Ok(IpAddr::V4(mask)))) if address.is_ipv4() => MAPPING | mask.to_bits() as u128,
-        Some((_, Ok(IpAddr::V6(mask)))) if address.is_ipv6() => mask.to_bits(),
-        Some(_) => return Err(format!("expected a prefix length from 0 to {bits}, or a mask")),
-    };
-    let value = Gid(Gid::from(address).0 & mask);
-    let family = if IpAddr::from(value).is_ipv4() { ether_type::IPV4 } else { ether_type::IPV6 };
-    Ok((family, Masked { value, mask: Gid(mask) }))
+fn integer(text: &str) -> Option<u32> {
+    match text.strip_prefix("0x") {
+        Some(digits) => u32::from_str_radix(digits, 16).ok(),
+        None => text.parse().ok(),
+    }
 }
 
 /// A value as lower-case text, whether or not it was quoted.
-fn text(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_ascii_lowercase)
+pub(super) fn text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_ascii_lowercase())
+}
+
+/// Declares types that are each read from a TOML value by a function.
+macro_rules! readable {
+    ($($(#[$doc:meta])* struct $name:ident($inner:ty) = $read:expr;)+) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, serde::Deserialize)]
+        #[serde(try_from = "toml::Value")]
+        pub(in crate::config) struct $name(pub $inner);
+
+        impl TryFrom<toml::Value> for $name {
+            type Error = String;
+
+            fn try_from(value: toml::Value) -> Result<Self, String> {
+                let read: fn(&toml::Value) -> Result<$inner, String> = $read;
+                read(&value).map(Self).map_err(|cause| format!("{value}: {cause}"))
+            }
+        }
+    )+};
+}
+pub(super) use readable;
+
+/// Reads a whole number in a range.
+pub(super) fn within(value: &Value, what: &str, least: u32, most: u32) -> Result<u32, String> {
+    let number = integer(&text(value)).filter(|number| (least..=most).contains(number));
+    number.ok_or_else(|| format!("expected {what} from {least} to {most}"))
+}
+
+readable! {
+    /// On or off.
+    struct Flag(bool) = |value| match text(value).as_str() {
+        "true" | "on" | "yes" => Ok(true),
+        "false" | "off" | "no" => Ok(false),
+        _ => Err("expected true or false".into()),
+    };
+
+    /// One of the card's ports.
+    struct Port(PortId) = |value| Ok(PortId::ALL[Number::CARD_PORT.exact(value)? as usize]);
+
+    /// A priority, and so a traffic class.
+    struct Priority(u8) = |value| Ok(within(value, "a priority", 0, 7)? as u8);
+
+    /// A DSCP.
+    struct Dscp(u8) = |value| Ok(within(value, "a DSCP", 0, Number::DSCP.most)? as u8);
+
+    /// The outer tag's VLAN id, or 0 for none.
+    struct Vlan(u16) = |value| Ok(within(value, "a VLAN id", 0, 4094)? as u16);
+}
+
+/// One value, or a list of them.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "Value", bound = "T: TryFrom<Value, Error = String>")]
+pub(super) struct List<T>(pub Vec<T>);
+
+impl<T: TryFrom<Value, Error = String>> TryFrom<Value> for List<T> {
+    type Error = String;
+
+    fn try_from(value: Value) -> Result<Self, String> {
+        let items = if let Value::Array(items) = value { items } else { vec![value] };
+        items.into_iter().map(T::try_from).collect::<Result<_, _>>().map(Self)
+    }
+}
+
+/// A list that may be left out.
+pub(super) type Listed<T> = Option<Spanned<List<T>>>;
+
+/// The items of a list. One that was left out has none.
+pub(super) fn items<T>(list: &Listed<T>) -> &[T] {
+    list.as_ref().map_or(&[], |list| &list.get_ref().0)
+}
+
+/// What a tenant or a node is called. Letter case does not tell two apart.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "Value")]
+pub(super) struct Name(pub String);
+
+impl Name {
+    pub fn is(&self, other: &str) -> bool {
+        self.0.to_lowercase() == other.to_lowercase()
+    }
+}
+
+impl TryFrom<Value> for Name {
+    type Error = String;
+
+    fn try_from(value: Value) -> Result<Self, String> {
+        match value.as_str().map(str::trim) {
+            Some(name) if !name.is_empty() && !name.contains(char::is_control) => {
+                Ok(Self(name.into()))
+            }
+            _ => Err(format!("{value}: expected a name of one line, in quotes")),
+        }
+    }
+}
+
+/// A table whose keys are values too.
+pub(super) type Keyed<T> = BTreeMap<Spanned<String>, T>;
+
+/// Reads a table's keys.
+pub(super) fn keyed<K: TryFrom<Value, Error = String> + PartialEq, T>(
+    table: &Keyed<T>,
+) -> Result<Vec<(Spanned<K>, &T)>, Mistake> {
+    let mut entries: Vec<(Spanned<K>, &T)> = Vec::new();
+    for (typed, value) in table {
+        let key = K::try_from(typed.get_ref().as_str().into())
+            .map_err(|cause| Mistake::at(typed, cause))?;
+        if entries.iter().any(|(earlier, _)| *earlier.get_ref() == key) {
+            return Err(Mistake::at(typed, format!("`{typed}` is here twice: remove one")));
+        }
+        entries.push((Spanned::new(typed.span(), key), value));
+    }
+    Ok(entries)
 }

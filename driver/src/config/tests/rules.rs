@@ -3,11 +3,14 @@ use std::net::IpAddr;
 use heddle_abi::headers::{ROCE_PORT, ether_type, protocol};
 use heddle_abi::{Action, Fields, PortId, Qpn};
 
-use super::*;
+use std::path::Path;
+
+use crate::config::{Config, ConfigError};
+use heddle_abi::{Rule, policy::SECTION_ENTRIES};
 
 fn parse(text: &str) -> Result<Vec<Rule>, String> {
     let config = Config::parse(text, Path::new("heddle.toml"));
-    config.map(|config| config.rules).map_err(|error| error.to_string())
+    config.map(|config| config.policy.rules).map_err(|error| error.to_string())
 }
 
 fn dropping(conditions: &str) -> Result<Rule, String> {
@@ -155,7 +158,7 @@ fn a_wrong_rule_names_its_place_and_cause() {
     for (text, expected) in [
         (rules(SECTION_ENTRIES + 1).as_str(), "129:1: there are 65 rules, but a card holds 64"),
         ("[[rules]]", "1:3: unknown field `rules`"),
-        ("[rule]\naction = 'drop'", "1:1: write `[[rule]]`"),
+        ("[rule]\naction = 'drop'", "1:1: this is one of a list"),
         ("[[rule]]\nacton = 'drop'", "2:1: unknown field `acton`"),
         ("[[rule]]\naction = drop", "2:10: "),
         ("[[rule]]\naction = 'deny'", "2:10: unknown action"),

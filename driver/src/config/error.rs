@@ -1,0 +1,106 @@
+//! Why a configuration is refused, and where.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use heddle_abi::policy::SECTION_ENTRIES;
+use toml::Spanned;
+
+use super::MAX_BYTES;
+
+/// Why a configuration was refused.
+#[derive(Debug, thiserror::Error)]
+pub enum ConfigError {
+    /// The file cannot be read as text.
+    #[error("{}: cannot read the configuration: {cause}", file.display())]
+    Read {
+        /// The file.
+        file: PathBuf,
+        /// Why.
+        cause: io::Error,
+    },
+    /// The file is too long to be a configuration.
+    #[error("{}: a configuration has at most {MAX_BYTES} bytes: check the name", .0.display())]
+    TooLong(PathBuf),
+    /// The text is wrong, or asks for more than the card has.
+    #[error("{}:{line}:{column}: {cause}", file.display())]
+    Invalid {
+        /// The file.
+        file: PathBuf,
+        /// The line, from 1.
+        line: usize,
+        /// The character in that line, from 1.
+        column: usize,
+        /// What is wrong there.
+        cause: String,
+    },
+}
+
+/// A place in a file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Place {
+    file: PathBuf,
+    line: usize,
+    column: usize,
+}
+
+impl Place {
+    pub fn find(file: &Path, text: &str, offset: usize) -> Self {
+        let before = text.get(..offset).unwrap_or(text);
+        let line = 1 + before.matches('\n').count();
+        let column = 1 + before.chars().rev().take_while(|&letter| letter != '\n').count();
+        Self { file: file.into(), line, column }
+    }
+
+    pub fn refuse(self, cause: String) -> ConfigError {
+        let Self { file, line, column } = self;
+        ConfigError::Invalid { file, line, column, cause }
+    }
+}
+
+/// What is wrong at some byte of the text.
+pub(super) struct Mistake {
+    pub offset: usize,
+    pub cause: String,
+}
+
+impl Mistake {
+    pub fn at<T>(place: &Spanned<T>, cause: impl Into<String>) -> Self {
+        Self { offset: place.span().start, cause: cause.into() }
+    }
+}
+
+impl From<toml::de::Error> for Mistake {
+    fn from(error: toml::de::Error) -> Self {
+        let cause = match error.message() {
+            "invalid type: map, expected a sequence" => {
+                "this is one of a list: write its heading in double brackets, as in `[[rule]]`"
+            }
+            message => message,
+        };
+        Self { offset: error.span().unwrap_or_default().start, cause: cause.into() }
+    }
+}
+
+/// Refuses the first of `items` that a section has no entry for.
+pub(super) fn fit<T>(items: &[Spanned<T>], what: &str) -> Result<(), Mistake> {
+    items.get(SECTION_ENTRIES).map_or(Ok(()), |extra| {
+        let cause = format!("there are {} {what}, but a card holds {SECTION_ENTRIES}", items.len());
+        Err(Mistake::at(extra, cause))
+    })
+}
+
+/// Refuses `place` if it brings a section to more entries than that has.
+pub(super) fn fit_entries<T>(
+    place: &Spanned<T>,
+    entries: usize,
+    section: &str,
+    advice: &str,
+) -> Result<(), Mistake> {
+    if entries <= SECTION_ENTRIES {
+        return Ok(());
+    }
+    let cause =
+        format!("this needs {entries} {section} entries, but a card holds {SECTION_ENTRIES}");
+    Err(Mistake::at(place, format!("{cause}: {advice}")))
+}
