@@ -1,13 +1,13 @@
-//! Seeded frames, rules and commands that lean toward the cases where a design goes wrong.
+//! Seeded frames, actions and timings that lean toward the cases where a design goes wrong.
 
-use std::net::Ipv4Addr;
+use std::net::{Ipv4Addr, Ipv6Addr};
 
 use heddle_abi::headers::{MAX_FRAME, MIN_FRAME, ROCE_PORT, cm, ether_type};
 use heddle_abi::opcode::{CNP, RC_READ_REQUEST, TRAITS, XRCETH_BYTES};
 use heddle_abi::sizes::BEAT_BYTES;
-use heddle_abi::{Action, Class, Fields, FlowKey, Gid, Layout, Line, Psn, Qpn, Rule, icrc};
+use heddle_abi::{Action, Class, FlowKey, Gid, Layout, Line, Psn, Qpn, icrc};
 use heddle_sim::bench::{Conditions, Pacing, Stall};
-use heddle_sim::traffic::{Roce, ethernet, tagged};
+use heddle_sim::traffic::{Roce, arp_request, ethernet, pause, pfc, solicitation, tagged};
 use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
@@ -64,22 +64,6 @@ impl Dice {
         let action: Action = self.any();
         let src_port = self.pick(&[action.src_port, action.src_port, 0, 0xC000, 0xFFFF]);
         Action { drop: self.one_in(8), src_port, ..action }
-    }
-
-    /// A rule on one in `odds` of a frame's fields, whole or in part, which may miss by one bit.
-    pub fn rule(&mut self, like: Fields, odds: u32) -> Rule {
-        let (mut mask, mut at) = (Line::default(), 0);
-        for member in Fields::MEMBERS {
-            let kept = if self.one_in(4) { self.below(member.bits) } else { member.bits };
-            if self.one_in(odds) {
-                (at + member.bits - kept..at + member.bits).for_each(|bit| mask.put(bit, 1, 1));
-            }
-            at += member.bits;
-        }
-        let noise: [u64; 8] = self.0.random();
-        let value = if self.one_in(4) { self.nearly(like) } else { like }.pack().0;
-        let value = Line(std::array::from_fn(|at| value[at] ^ noise[at] & !mask.0[at]));
-        Rule { value: Fields::unpack(&value), mask: Fields::unpack(&mask), action: self.action() }
     }
 
     fn stall(&mut self) -> Stall {
@@ -185,6 +169,33 @@ impl Dice {
         packet
     }
 
+    /// A solicitation or a short pause, which may be tagged, cut short or a little wrong.
+    pub fn control_frame(&mut self) -> Vec<u8> {
+        let (any, target): (u128, u128) = self.0.random();
+        let sender = self.pick(&[any, any, any, 0, target]);
+        let pauses = Vec::from_iter((0..8).map(|priority| (priority, self.below(60) as u16)));
+        let mut frame = match self.below(9) {
+            0..3 => arp_request(Ipv4Addr::from(sender as u32), Ipv4Addr::from(target as u32)),
+            3..6 => solicitation(Ipv6Addr::from(sender), Ipv6Addr::from(target)),
+            6 => pause(self.0.random()),
+            _ => pfc(&Vec::from_iter(pauses.into_iter().filter(|_| self.one_in(3)))),
+        };
+        self.0.fill(&mut frame[6..12]);
+        if self.one_in(4) {
+            // Past its opcode and priorities, a changed bit would make a pause long.
+            let is_pause = frame[12..14] == ether_type::MAC_CONTROL.to_be_bytes();
+            let at = self.below(if is_pause { 18 } else { frame.len() });
+            frame[at] ^= 1 << self.below(8);
+        }
+        for _ in 0..self.pick(&[0, 0, 0, 0, 1, 1, 2, 3]) {
+            frame = tagged(&frame, self.pick(&ether_type::TAGS), self.0.random());
+        }
+        if self.one_in(8) {
+            frame.truncate(MIN_FRAME + self.below(30));
+        }
+        frame
+    }
+
     /// A frame of any class. Most are packets of this flow; most others are a small change to one.
     pub fn frame(&mut self, key: &FlowKey, psn: &mut Psn) -> Vec<u8> {
         let packet = self.packet(key, psn);
@@ -248,6 +259,7 @@ impl Dice {
             18 => frame = ethernet(self.0.random(), &frame),
             19 => frame[udp + 6..udp + 8].fill(self.pick(&[0xFF, 0x01])),
             20 if ipv4 => frame[ip + 10..ip + 12].fill(self.pick(&[0xFF, 0x00])),
+            22 | 23 => frame[ip + if ipv4 { 8 } else { 7 }] = self.pick(&[0, 1, 2, 255]),
             21 if self.one_in(20) => frame.resize(MAX_FRAME - 1 + self.below(4), 0xEE),
             _ => {}
         }

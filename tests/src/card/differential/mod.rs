@@ -1,0 +1,6 @@
+//! The RTL against the model.
+
+mod campaign;
+mod commands;
+mod host_frames;
+mod timed;
