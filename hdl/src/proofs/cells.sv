@@ -23,7 +23,7 @@ module proof(input clock, input [2:0] asks, urgent, input [`CELL-1:0] cell_0, ce
     wire exercised = hurries[1] && waited[0] && asks[0];
 
     always @* begin
-        assume (!(urgent & ~history[3*3+:3]));
+        assume (!(asks & urgent & ~history[3*3+:3]));
 
         one_grant: assert ($onehot0(granted));
         only_to_a_request: assert (!(granted & ~asks));
