@@ -17,7 +17,6 @@ mod reply;
 mod tables;
 
 pub use card::Card;
-pub use heddle_abi::headers::FCS_BYTES;
 pub use host::Request;
 pub use parser::{Offsets, Parsed, Traits, parse, parse_headers};
 pub use receive::Verdict;

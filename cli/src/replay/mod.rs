@@ -10,10 +10,11 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{self, Path, PathBuf};
 
 use anyhow::anyhow;
+use heddle_abi::Policy;
 use heddle_driver::config::Config;
 use heddle_sim::bench::Engine;
 use heddle_sim::capture::Reader;
-use heddle_sim::replay::{Options, replay};
+use heddle_sim::replay::{Options, SIZES, left_out, replay};
 
 use crate::output::{Failure, Output, note};
 use progress::Progress;
@@ -24,7 +25,7 @@ const STANDARD_STREAM: &str = "-";
 pub struct Arguments {
     /// A pcap or pcapng file, which may be gzipped; - is standard input
     capture: PathBuf,
-    /// Give the card the rules in this heddle.toml
+    /// Configure the card with this heddle.toml
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// Write what the card sent, in the capture's order
@@ -59,12 +60,12 @@ impl EngineName {
 pub fn run(arguments: Arguments, output: Output) -> Result<(), Failure> {
     arguments.check_outputs().map_err(Failure::bad_input)?;
     let Arguments { capture, config, out, local, engine, trace, top } = arguments;
-    let config = config.as_deref().map(load_config).transpose()?;
+    let policy = config.as_deref().map(load_policy).transpose()?.unwrap_or_default();
     let engine = match engine {
         EngineName::Rtl => Engine::Rtl,
         EngineName::Model => Engine::Model,
     };
-    let options = Options { engine, config: config.unwrap_or_default(), local, out, trace };
+    let options = Options { engine, policy, local, out, trace };
 
     let Input { name, stream, bytes } = Input::open(&capture).map_err(Failure::bad_input)?;
     let mut progress = Progress::new(bytes, engine);
@@ -80,12 +81,18 @@ pub fn run(arguments: Arguments, output: Output) -> Result<(), Failure> {
     output.print(&report, || text::report(&report, options.local.is_empty(), top))
 }
 
-fn load_config(file: &Path) -> Result<Config, Failure> {
-    let config = Config::load(file).map_err(Failure::bad_input)?;
-    if config == Config::default() {
-        note(format_args!("warning: {}: it sets nothing, so the card is a wire", file.display()));
+fn load_policy(file: &Path) -> Result<Policy, Failure> {
+    let plan = Config::load(file).and_then(|config| config.plan(SIZES));
+    let policy = plan.map_err(Failure::bad_input)?.policy;
+    let (name, left_out) = (file.display(), left_out(&policy).join(", "));
+    if policy == Policy::default() {
+        note(format_args!("warning: {name}: it sets nothing, so the card is a wire"));
+    } else if !left_out.is_empty() {
+        note(format_args!(
+            "warning: {name}: a capture is not a live link, so replay leaves out {left_out}"
+        ));
     }
-    Ok(config)
+    Ok(policy)
 }
 
 impl Arguments {

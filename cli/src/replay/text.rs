@@ -1,7 +1,7 @@
 //! A replay's report, for people.
 
 use heddle_abi::headers::MAX_FRAME;
-use heddle_abi::{Class, Qpn};
+use heddle_abi::{Class, Fate, Qpn};
 use heddle_sim::replay::{FlowReport, Health, Report};
 use indicatif::HumanCount;
 
@@ -30,6 +30,11 @@ const TEXT_COLUMNS: usize = 6;
 /// The totals, and a table of the first `top` flows.
 pub fn report(report: &Report, local_is_default: bool, top: usize) -> String {
     let mut lines = vec![format!("Frames: {}", totals(report)), local(report, local_is_default)];
+    if !report.drops.is_empty() {
+        let cause = |(cause, &frames)| format!("{cause} {}", count(frames));
+        lines
+            .push(format!("Drops:  {}", Vec::from_iter(report.drops.iter().map(cause)).join(", ")));
+    }
     let flows = &report.flows;
     if flows.is_empty() {
         lines.push("Flows:  none, as no frame is RoCEv2 (UDP port 4791) with a good ICRC".into());
@@ -87,7 +92,10 @@ fn totals(report: &Report) -> String {
         (report.truncated, "truncated"),
         (report.dropped, "dropped"),
     ];
+    let relayed = [Fate::Relayed, Fate::RelayedOnBackup].map(|fate| report.counters.get(fate));
     let if_any = [
+        (relayed.iter().sum(), "relayed"),
+        (report.answered, "answered"),
         (report.icrc_unchecked, "with an ICRC that was cut off"),
         (report.mirrored, "from a mirror's tunnel"),
         (report.duplicates, "duplicates"),

@@ -7,5 +7,6 @@ mod files;
 mod frames;
 mod health;
 mod mirrors;
+mod policy;
 mod rules;
 mod run;

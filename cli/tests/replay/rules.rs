@@ -9,7 +9,7 @@ use serde_json::json;
 use crate::files::{LOSS, Packet, map, pcap, sample, snapped, spaced, with_fcs};
 use crate::run::{Folder, Replayed};
 
-fn configured(packets: &[Packet], config: &str, arguments: &str) -> Replayed {
+pub fn configured(packets: &[Packet], config: &str, arguments: &str) -> Replayed {
     Folder::new(&pcap(packets))
         .with("config", config)
         .replay(&format!("--config config {arguments}"))

@@ -3,8 +3,7 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
-use heddle_abi::headers::{Ethernet, MIN_FRAME, ether_type};
-use heddle_model::FCS_BYTES;
+use heddle_abi::headers::{Ethernet, FCS_BYTES, MIN_FRAME, ether_type};
 
 use super::mirror::IpPacket;
 use super::{Linktype, Record};
