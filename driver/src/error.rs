@@ -8,18 +8,22 @@ use heddle_abi::sizes::SizeError;
 use heddle_abi::{Fault, FlowKey, Section};
 
 use crate::bus::BusError;
+use crate::config::ConfigError;
 use crate::options::{LEAST_BUFFER_BYTES, LEAST_RING_BITS, MOST_BUFFER_BYTES, MOST_RING_BITS};
 
 /// The result of a call to the driver.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a call failed. After any error but [`Error::Input`], open the card again: it has kept
-/// forwarding, and the new driver adopts its tables.
+/// Why a call failed. After any error but [`Error::Input`] and [`Error::Config`], open the card
+/// again: it has kept forwarding, and the new driver adopts its tables.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The call was refused, and changed nothing.
     #[error(transparent)]
     Input(#[from] InputError),
+    /// The configuration does not fit this card. Nothing was changed.
+    #[error(transparent)]
+    Config(#[from] ConfigError),
     /// The bus failed.
     #[error(transparent)]
     Bus(#[from] BusError),

@@ -1,6 +1,7 @@
 //! The driver's calls. Each module beside this one holds one of its jobs.
 
 mod adopt;
+mod configure;
 mod frames;
 mod learn;
 mod pairing;
@@ -12,7 +13,7 @@ use std::time::Duration;
 
 use heddle_abi::registers::Links;
 use heddle_abi::settings::TENANTS;
-use heddle_abi::{FlowId, FlowKey, Layout, Policy, PortId, Register, Sizes};
+use heddle_abi::{FlowId, FlowKey, Layout, PortId, Register, Sizes};
 
 use crate::bus::Bus;
 use crate::cuckoo::Cuckoo;
@@ -152,41 +153,6 @@ impl<B: Bus> Driver<B> {
     /// The number of flows in the table.
     pub fn occupancy(&self) -> usize {
         self.entries.len()
-    }
-
-    /// Replaces the whole policy at once: each frame meets either the old or the new. The first
-    /// call opens a card that was built closed. After that, an unchanged policy costs nothing.
-    pub fn set_policy(&mut self, policy: &Policy) -> Result<()> {
-        let policy = HeldPolicy::new(policy)?;
-        self.program(|driver| {
-            if policy == driver.policy {
-                return Ok(());
-            }
-            policy.write(&mut driver.rings)?;
-            driver.rings.finish()?;
-            let old = std::mem::replace(&mut driver.policy, policy).policy;
-            if old.sources == driver.policy().sources {
-                return Ok(());
-            }
-            // Reports that still wait name tenants by their old numbers.
-            driver.learn_from_all()?;
-            driver.reassign()
-        })
-    }
-
-    /// The policy in force.
-    pub fn policy(&self) -> &Policy {
-        &self.policy.policy
-    }
-
-    /// The [digest](crate::digest) that came with the policy in force.
-    pub fn digest(&self) -> u64 {
-        self.policy.digest
-    }
-
-    /// Whether the card was built closed and has had no policy yet, so that it drops all RoCE.
-    pub fn is_closed(&self) -> bool {
-        self.sizes.closed && !self.policy.is_committed
     }
 
     /// Reads all the counters, with a register read for each.

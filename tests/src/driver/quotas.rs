@@ -1,11 +1,13 @@
 //! Tenants' shares of the table, and frames that must teach nothing.
 
 use std::ops::Range;
+use std::path::Path;
 use std::time::Duration;
 
 use heddle_abi::policy::{GuardOutcome, PeerKey, SourceOutcome};
-use heddle_abi::{Fate, FlowKey, Match, Policy, Qpn};
-use heddle_driver::{EndReason, FlowEvent, FlowSpec, Outcome, Pair, Quotas, Usage};
+use heddle_abi::{Fate, FlowKey, Gid, Match, Policy, Qpn};
+use heddle_driver::config::Config;
+use heddle_driver::{EndReason, Error, FlowEvent, FlowSpec, Outcome, Pair, Quotas, Usage};
 use heddle_sim::bench::Engine;
 
 use super::pairing::{exchange, pair};
@@ -56,6 +58,28 @@ fn a_tenant_that_floods_costs_another_no_slot() {
         assert_eq!(rig.driver.usage()[1], Usage { flows: 100, refusals: (2 * SLOTS - 100).into() });
         assert!(rig.ledger.unattributed.keys().all(|key| key.vlan == RED));
         assert_eq!(rig.host_counter(Fate::Forwarded), rig.account());
+    });
+}
+
+#[test]
+fn a_configuration_sets_policy_and_quotas_or_neither() {
+    const TENANTS: &str = "
+        tenant = [{ name = 'red', vlan = 10, quota = '25%' }, { name = 'blue', vlan = 20 }]
+    ";
+    let parse = |text| Config::parse(text, Path::new("heddle.toml")).unwrap();
+    on_each_engine(|engine| {
+        let mut rig = Rig::new(engine, paused());
+        let plan = rig.driver.configure(&parse(TENANTS)).unwrap();
+        // A small card has no room for PFC.
+        let refusal = rig.driver.configure(&parse("[qos]\n[pfc]\npriorities = [3]"));
+        assert!(matches!(refusal, Err(Error::Config(_))));
+        assert_eq!(*rig.driver.policy(), plan.policy);
+        start_flows(&mut rig, RED, 0..100);
+        start_flows(&mut rig, BLUE, 0..100);
+        assert_eq!(flows(&rig), [0, SLOTS / 4, 100]);
+
+        rig.driver.configure(&Config::default()).unwrap();
+        assert_eq!((rig.driver.quotas(), flows(&rig)[0]), (Quotas::default(), SLOTS / 4 + 100));
     });
 }
 
@@ -137,7 +161,7 @@ fn neither_connections_nor_adoption_pass_a_quota() {
 #[test]
 fn each_direction_of_a_connection_is_its_senders() {
     on_each_engine(|engine| {
-        let mask = PeerKey { address: heddle_abi::Gid(u128::MAX), ..PeerKey::default() };
+        let mask = PeerKey { address: Gid(u128::MAX), ..PeerKey::default() };
         let sources = [(key(0).src, 1), (key(0).dst, 2)].map(|(address, tenant)| Match {
             value: PeerKey { address, ..PeerKey::default() },
             mask,

@@ -1,0 +1,63 @@
+//! Changes of the policy.
+
+use std::mem;
+
+use heddle_abi::Policy;
+
+use super::{Driver, Quotas};
+use crate::Result;
+use crate::bus::Bus;
+use crate::config::{Config, Plan};
+use crate::policy::HeldPolicy;
+
+impl<B: Bus> Driver<B> {
+    /// Puts a configuration's policy and quotas in force, and returns what it comes to on this card.
+    pub fn configure(&mut self, config: &Config) -> Result<Plan> {
+        let plan = config.plan(self.sizes)?;
+        let policy = HeldPolicy::new(&plan.policy)?;
+        // First, as a change of policy may learn flows.
+        self.quotas = Quotas::default();
+        for (quota, tenant) in self.quotas.0[1..].iter_mut().zip(&plan.tenants) {
+            *quota = tenant.quota.map(|flows| flows.try_into().unwrap_or(u32::MAX));
+        }
+        self.program(|driver| driver.commit(policy))?;
+        Ok(plan)
+    }
+
+    /// Replaces the whole policy at once: each frame meets either the old or the new. The first
+    /// call opens a card that was built closed. After that, an unchanged policy costs nothing.
+    pub fn set_policy(&mut self, policy: &Policy) -> Result<()> {
+        let policy = HeldPolicy::new(policy)?;
+        self.program(|driver| driver.commit(policy))
+    }
+
+    /// The policy in force.
+    pub fn policy(&self) -> &Policy {
+        &self.policy.policy
+    }
+
+    /// The [digest](crate::digest) that came with the policy in force.
+    pub fn digest(&self) -> u64 {
+        self.policy.digest
+    }
+
+    /// Whether the card was built closed and has had no policy yet, so that it drops all RoCE.
+    pub fn is_closed(&self) -> bool {
+        self.sizes.closed && !self.policy.is_committed
+    }
+
+    fn commit(&mut self, policy: HeldPolicy) -> Result<()> {
+        if policy == self.policy {
+            return Ok(());
+        }
+        policy.write(&mut self.rings)?;
+        self.rings.finish()?;
+        let old = mem::replace(&mut self.policy, policy).policy;
+        if old.sources == self.policy().sources {
+            return Ok(());
+        }
+        // Reports that still wait name tenants by their old numbers.
+        self.learn_from_all()?;
+        self.reassign()
+    }
+}
