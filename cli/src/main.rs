@@ -1,6 +1,7 @@
 //! The `heddle` command: arguments and printing. Each subcommand has a file.
 
 mod bench;
+mod check;
 mod firmware;
 mod output;
 mod replay;
@@ -26,6 +27,8 @@ struct Arguments {
 enum Command {
     /// Run a capture through a simulated card, and see which queue pairs are sick
     Replay(replay::Arguments),
+    /// Accept or refuse a configuration, and show its thresholds and entries
+    Check(check::Arguments),
     /// Measure the product against its targets
     #[command(subcommand)]
     Bench(bench::Bench),
@@ -37,6 +40,7 @@ enum Command {
 fn run(command: Command, output: Output) -> Result<(), Failure> {
     match command {
         Command::Bench(command) => bench::run(command, output),
+        Command::Check(arguments) => check::run(arguments, output),
         Command::Replay(arguments) => replay::run(arguments, output),
         Command::Firmware(command) => firmware::run(command, output),
     }

@@ -17,19 +17,21 @@ mod rule;
 mod tenants;
 mod units;
 mod values;
+mod warnings;
 
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
 use heddle_abi::{Policy, Sizes};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
 pub use addresses::Prefix;
 pub use buffer::Buffer;
 pub use error::ConfigError;
 use error::{Mistake, Place, fit};
+pub use qos::DSCPS;
 use tenants::Quota;
 
 /// The longest configuration file.
@@ -57,7 +59,7 @@ pub struct Plan {
 }
 
 /// What the host knows of a tenant.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Tenant {
     /// Its name, as typed.
     pub name: String,

@@ -10,7 +10,7 @@ use super::values::{Dscp, Flag, Keyed, Listed, Priority, items, keyed, readable,
 use super::{ConfigText, Mistake};
 
 /// How many DSCPs there are.
-pub(super) const DSCPS: u8 = 64;
+pub const DSCPS: u8 = 64;
 const MOST_WEIGHT: u8 = 100;
 /// mlx5's.
 const CNP_DSCP: u8 = 48;

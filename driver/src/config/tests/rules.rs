@@ -1,9 +1,8 @@
 use std::net::IpAddr;
+use std::path::Path;
 
 use heddle_abi::headers::{ROCE_PORT, ether_type, protocol};
 use heddle_abi::{Action, Fields, PortId, Qpn};
-
-use std::path::Path;
 
 use crate::config::{Config, ConfigError};
 use heddle_abi::{Rule, policy::SECTION_ENTRIES};
@@ -176,4 +175,14 @@ fn a_wrong_rule_names_its_place_and_cause() {
 #[test]
 fn an_endless_file_is_refused() {
     assert!(matches!(Config::load(Path::new("/dev/zero")), Err(ConfigError::TooLong(_))));
+}
+
+#[test]
+fn mirror_and_punt_give_frames_to_the_host() {
+    for (verb, drop) in [("Mirror", false), ("punt", true)] {
+        let outcome = parse(&format!("[[rule]]\naction = '{verb}'")).unwrap()[0].outcome;
+        assert_eq!((outcome.action.drop, outcome.mirror), (drop, true));
+    }
+    let lldp = |verb| parse(&format!("[[rule]]\nmatch.eth_type = 0x88cc\naction = '{verb}'"));
+    assert!(lldp("mirror").is_ok() && lldp("punt").unwrap_err().contains("no rule applies"));
 }

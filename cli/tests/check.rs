@@ -1,0 +1,80 @@
+//! `heddle check`, run as its users run it.
+
+use std::fs;
+use std::process::{Command, Output};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+const LOSSLESS: &str = r#"
+[port.host]
+cable = "3m"
+[qos]
+dscp2prio = { 26 = 3, 48 = 6 }
+[pfc]
+priorities = [3]
+[ecn]
+[[tenant]]
+name = "007"
+vlan = 100
+quota = "25%"
+"#;
+
+/// Standard output and standard error of a run that exits with `code`.
+fn check(text: &str, arguments: &str, code: i32) -> (String, String) {
+    let folder = TempDir::new().unwrap();
+    fs::write(folder.path().join("heddle.toml"), text).unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_heddle"));
+    command.current_dir(&folder).arg("check").args(arguments.split_whitespace());
+    let Output { status, stdout, stderr } = command.output().unwrap();
+    let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    assert_eq!(status.code(), Some(code), "{stderr}");
+    (stdout, stderr)
+}
+
+#[test]
+fn it_shows_thresholds_and_entries() {
+    let (json, warnings) = check(LOSSLESS, "heddle.toml --json", 0);
+    let json: Value = serde_json::from_str(&json).unwrap();
+    assert_eq!(warnings, "");
+    assert_eq!(json["tenants"], json!([{ "name": "007", "quota": 32_768 }]));
+    assert_eq!(json["entries"]["destinations"], 1);
+    assert_eq!(json["priorities"][3]["dscps"], json!([26]));
+    assert_eq!(json["priorities"][3]["kmax"], 400_000);
+    assert_eq!(json["priorities"][6]["share"], Value::Null);
+    let [host, fabric] = ["host", "fabric"].map(|port| &json["buffers"][port]["headroom"]);
+    assert!(host.as_u64() < fabric.as_u64());
+
+    let (text, _) = check(LOSSLESS, "heddle.toml", 0);
+    let has_row = |row: &str| text.lines().any(|line| line.split_whitespace().eq(row.split(' ')));
+    assert!(
+        has_row("heddle.toml: accepted") && has_row("0 0-25,27-47,49-63 off 14.3% - -"),
+        "{text}"
+    );
+    assert!(has_row(&format!("headroom {host} {fabric}")) && has_row("007 1 32768"), "{text}");
+}
+
+#[test]
+fn an_empty_file_is_a_wire() {
+    assert!(check("", "heddle.toml", 0).0.starts_with("heddle.toml: accepted: the card is a wire"));
+}
+
+#[test]
+fn it_warns_of_marking_that_comes_too_late() {
+    let late = LOSSLESS.replace("[ecn]", "[ecn]\nkmin = '2MB'\nkmax = '3MB'");
+    assert!(
+        check(&late, "heddle.toml", 0).1.contains("warning: heddle.toml: priority 3 is paused")
+    );
+}
+
+#[test]
+fn a_refusal_is_bad_input() {
+    for (text, file, expected) in [
+        (LOSSLESS.replace("3m", "5km"), "heddle.toml", "heddle.toml:6:1: the host port's buffer"),
+        (LOSSLESS.replace("3m", "3 miles"), "heddle.toml", r#"heddle.toml:3:9: "3 miles": "#),
+        (String::new(), "missing.toml", "missing.toml: cannot read"),
+    ] {
+        let (stdout, stderr) = check(&text, &format!("{file} --json"), 2);
+        assert!(stdout.is_empty() && stderr.contains(expected), "{stderr}");
+    }
+}
