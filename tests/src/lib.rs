@@ -4,6 +4,8 @@
 mod card;
 #[cfg(test)]
 mod driver;
+#[cfg(test)]
+mod policy;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/driver.md")]

@@ -13,7 +13,7 @@ use super::values::{readable, text};
 const MAPPING: u128 = u128::MAX << Ipv4Addr::BITS;
 
 /// The addresses of one IP version that share some bits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Deserialize)]
 #[serde(try_from = "Value")]
 pub struct Prefix {
     pub(super) address: Gid,
@@ -58,10 +58,6 @@ impl Prefix {
 
     pub(super) fn ether_type(self) -> u16 {
         if self.is_ipv6() { ether_type::IPV6 } else { ether_type::IPV4 }
-    }
-
-    pub(super) fn contains(self, address: IpAddr) -> bool {
-        self.is_ipv6() == address.is_ipv6() && Gid::from(address).0 & self.mask.0 == self.address.0
     }
 
     /// Its first address, and the one after its last if there is one.

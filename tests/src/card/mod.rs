@@ -10,4 +10,4 @@ mod example;
 mod flows;
 mod frames;
 mod reports;
-mod support;
+pub mod support;

@@ -4,11 +4,11 @@
 //! buffer at that link's far end decides. So each buffer depends on those that its frames go to, and
 //! a cycle of such dependencies can stop for good.
 
-use std::collections::{BTreeSet, VecDeque};
-use std::fmt;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::net::IpAddr;
+use std::{cmp, fmt};
 
-use heddle_abi::PortId;
+use heddle_abi::{Gid, PortId};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graphmap::DiGraphMap;
 use rustc_hash::FxHashMap;
@@ -122,8 +122,7 @@ type Graph = DiGraphMap<Buffer, Dependency>;
 pub fn check(nodes: &[Node]) -> Result<(), Cycle> {
     let fabric = Fabric::new(nodes);
     // Every node treats all addresses from one bound to the next alike.
-    let routes = nodes.iter().flat_map(|node| &node.routes);
-    let addresses = BTreeSet::from_iter(routes.flat_map(|route| route.prefix.bounds()));
+    let addresses = BTreeSet::from_iter(fabric.routes.keys().flat_map(|prefix| prefix.bounds()));
     let mut all = Graph::new();
     for address in addresses {
         let paths = fabric.paths(address);
@@ -143,36 +142,52 @@ struct Fabric<'a> {
     nodes: &'a [Node],
     /// The ports that have each MAC address.
     owners: FxHashMap<u64, Vec<Buffer>>,
+    /// The routes for each prefix, with each buffer whose frames they apply to.
+    routes: FxHashMap<Prefix, Vec<(Buffer, &'a Route)>>,
+    /// The masks of those prefixes.
+    masks: BTreeSet<Gid>,
 }
 
 impl<'a> Fabric<'a> {
     fn new(nodes: &'a [Node]) -> Self {
         let mut owners = FxHashMap::<_, Vec<_>>::default();
-        for buffer @ (node, port) in buffers(nodes) {
-            owners.entry(nodes[node].macs[port as usize]).or_default().push(buffer);
+        let mut routes = FxHashMap::<_, Vec<_>>::default();
+        for (index, node) in nodes.iter().enumerate() {
+            for (port, mac) in PortId::ALL.into_iter().zip(node.macs) {
+                owners.entry(mac).or_default().push((index, port));
+                for route in node.routes.iter().filter(|route| route.indev != Some(port.other())) {
+                    routes.entry(route.prefix).or_default().push(((index, port), route));
+                }
+            }
         }
-        Self { nodes, owners }
+        let masks = routes.keys().map(|prefix| prefix.mask).collect();
+        Self { nodes, owners, routes, masks }
     }
 
-    fn route(&self, (node, port): Buffer, address: IpAddr) -> Option<&'a Route> {
-        let takes = |route: &&Route| {
-            route.prefix.contains(address) && route.indev.is_none_or(|indev| indev == port)
-        };
-        self.nodes[node].routes.iter().filter(takes).max_by_key(|route| route.rank())
+    /// The route that each buffer's frames for `address` take.
+    fn routes_to(&self, address: IpAddr) -> BTreeMap<Buffer, &'a Route> {
+        let prefixes = self.masks.iter().map(|mask| Prefix::masked(address, mask.0));
+        let prefixes = prefixes.filter(|prefix| prefix.is_ipv6() == address.is_ipv6());
+        let mut best = BTreeMap::new();
+        for &(buffer, route) in prefixes.filter_map(|prefix| self.routes.get(&prefix)).flatten() {
+            let known = best.entry(buffer).or_insert(route);
+            *known = cmp::max_by_key(*known, route, |route| route.rank());
+        }
+        best
     }
 
     /// Every step that a frame for `address` can take.
     fn paths(&self, address: IpAddr) -> Graph {
+        let routes = self.routes_to(address);
         // Senders that the fabric does not describe may use any route that leads through a node.
-        let is_entrance = |&buffer: &Buffer| {
-            let route = self.route(buffer, address);
-            route.is_some_and(|route| route.via.port != buffer.1 || route.indev.is_some())
-        };
-        let mut pending = Vec::from_iter(buffers(self.nodes).filter(is_entrance));
+        let entrances = routes
+            .iter()
+            .filter(|((_, port), route)| route.via.port != *port || route.indev.is_some());
+        let mut pending = Vec::from_iter(entrances.map(|(&buffer, _)| buffer));
         let mut paths = Graph::new();
         pending.iter().for_each(|&entrance| _ = paths.add_node(entrance));
         while let Some(from) = pending.pop() {
-            let Some(&Route { prefix, via, backup, .. }) = self.route(from, address) else {
+            let Some(&&Route { prefix, via, backup, .. }) = routes.get(&from) else {
                 continue;
             };
             for (hop, backup) in [(via, false)].into_iter().chain(backup.map(|hop| (hop, true))) {
@@ -214,8 +229,4 @@ impl<'a> Fabric<'a> {
         let name = |node: usize| self.nodes[node].name.clone();
         Link { from: (name(from.0), egress), to: (name(to.0), to.1), prefix, backup }
     }
-}
-
-fn buffers(nodes: &[Node]) -> impl Iterator<Item = Buffer> + use<> {
-    (0..nodes.len()).flat_map(|node| PortId::ALL.map(|port| (node, port)))
 }

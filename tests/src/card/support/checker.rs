@@ -26,7 +26,7 @@ fn word(bytes: &[u8], at: usize) -> u16 {
 }
 
 /// RFC 1071: the words of a good packet sum to minus zero.
-fn sums_to_zero(bytes: &[u8]) -> bool {
+pub fn sums_to_zero(bytes: &[u8]) -> bool {
     let weighted = bytes.iter().zip([256, 1].iter().cycle());
     weighted.map(|(&byte, weight)| u64::from(byte) * weight).sum::<u64>().is_multiple_of(0xFFFF)
 }
