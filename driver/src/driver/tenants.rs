@@ -93,6 +93,10 @@ impl<B: Bus> Driver<B> {
                 self.join(pair, |_, _| Ok(None))?;
             }
             self.publish_staged()?;
+            // Each move takes round trips, and a table of them is long enough for a counter to wrap.
+            if self.until_sweep().is_zero() {
+                self.sweep()?;
+            }
         }
         Ok(())
     }
