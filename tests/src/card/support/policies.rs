@@ -143,14 +143,14 @@ impl Dice {
 
     fn settings(&mut self, metered: bool) -> Settings {
         // A frame takes milliseconds, so that the RTL's lag of nanoseconds decides no fate.
-        let mut rate = || {
-            let mantissa =
-                if metered && self.one_in(2) { self.0.random_range(8192..=u16::MAX) } else { 0 };
+        let rate = |tenant| {
+            let limited = metered && (tenant == 0 || self.one_in(2));
+            let mantissa = if limited { self.0.random_range(8192..=u16::MAX) } else { 0 };
             let [mark_ns, drop_ns] = [26, 28].map(|bits| self.0.random::<u32>() >> (32 - bits));
-            let drop_ns = drop_ns >> self.pick(&[0, 0, 8]);
+            let drop_ns = drop_ns >> if tenant == 0 { 4 } else { self.pick(&[0, 0, 8]) };
             RateLimit { mantissa, shift: 15, mark_ns, drop_ns, pauses: 0, ..self.any() }
         };
-        let rates = std::array::from_fn(|_| rate());
+        let rates = std::array::from_fn(rate);
         let mut priority = || {
             let any: PrioritySettings = self.any();
             let (marking, out_of_reach) = (Marking { most: 0, ..any.marking }, any.xoff | 1 << 13);
