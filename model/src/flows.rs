@@ -1,6 +1,7 @@
 //! The flow table and the flows' records. Both take memory only for what has been written.
 
 use std::collections::hash_map::Entry;
+use std::hint::black_box;
 
 use heddle_abi::flow::{Step, ticks};
 use heddle_abi::hash::{CANDIDATES, KeyHash};
@@ -10,6 +11,8 @@ use rustc_hash::FxHashMap;
 
 const EPOCH_MASK: u8 = ones(width_of::<Record>("epoch")) as u8;
 const CNP_TICK_MASK: u16 = ones(width_of::<Record>("last_cnp")) as u16;
+/// About as many flows as stay in a processor's cache while frames pass through it.
+const CACHED_FLOWS: usize = 4096;
 
 /// What the table says of a frame's flow.
 #[derive(Clone, Copy, Default)]
@@ -75,6 +78,18 @@ impl Flows {
     #[inline]
     pub fn look_up(&self, key: &FlowKey) -> Option<Hit> {
         self.hits.get(key).copied()
+    }
+
+    /// Brings flows into the processor's cache. Its misses overlap in a tight loop, and cannot
+    /// while a whole frame's work lies between two.
+    pub fn foresee(&self, keys: impl Iterator<Item = FlowKey>) {
+        if self.hits.len() > CACHED_FLOWS {
+            let keys = Vec::from_iter(keys);
+            let flows =
+                Vec::from_iter(keys.iter().filter_map(|key| Some(self.hits.get(key)?.flow)));
+            let records = flows.iter().filter_map(|flow| self.records.get(flow.0 as usize));
+            black_box(records.fold(0, |any, record| any | record.bytes | u64::from(record.epoch)));
+        }
     }
 
     pub fn record(&self, flow: FlowId) -> Record {

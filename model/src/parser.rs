@@ -137,15 +137,16 @@ impl Parsed {
             return asks.then_some(Solicitation { target, probe });
         }
         let Discovery { kind, code, target, .. } =
-            Discovery::read(&head(frame)[at + Ipv6::BYTES..])?;
+            Discovery::read(&head(frame, &mut [0; HEAD_BYTES])[at + Ipv6::BYTES..])?;
         let probe = fields.src == Gid::default() || fields.src == target;
         ((kind, code) == (discovery::SOLICITATION, 0)).then_some(Solicitation { target, probe })
     }
 
     fn ethernet(&mut self, frame: &[u8]) -> Class {
-        let head = head(frame);
+        let zeros = &mut [0; HEAD_BYTES];
+        let head = head(frame, zeros);
         let (fields, mut at) = (&mut self.fields, Ethernet::BYTES);
-        fields.ether_type = Ethernet::read(&head).unwrap_or_default().ether_type;
+        fields.ether_type = Ethernet::read(head).unwrap_or_default().ether_type;
         for _ in 0..MAX_TAGS {
             if ether_type::TAGS.contains(&fields.ether_type) {
                 let tag = VlanTag::read(&head[at..]).unwrap_or_default();
@@ -167,7 +168,7 @@ impl Parsed {
             other if ether_type::LINK_CONTROL.contains(&other) => return Class::LinkControl,
             _ => None,
         };
-        datagram.map_or(Class::Other, |datagram| self.transport(frame, &head, &datagram))
+        datagram.map_or(Class::Other, |datagram| self.transport(frame, head, &datagram))
     }
 
     fn ipv4(&mut self, header: &[u8]) -> Option<Datagram> {
@@ -251,11 +252,11 @@ impl Parsed {
 
 /// The start of a frame, with zeros past its end.
 #[inline(always)]
-fn head(frame: &[u8]) -> [u8; HEAD_BYTES] {
-    let mut head = [0; HEAD_BYTES];
-    let known = frame.len().min(HEAD_BYTES);
-    head[..known].copy_from_slice(&frame[..known]);
-    head
+fn head<'a>(frame: &'a [u8], zeros: &'a mut [u8; HEAD_BYTES]) -> &'a [u8; HEAD_BYTES] {
+    frame.first_chunk().unwrap_or_else(|| {
+        zeros[..frame.len()].copy_from_slice(frame);
+        zeros
+    })
 }
 
 fn connect(datagram: &[u8]) -> Option<Connect> {

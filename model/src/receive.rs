@@ -15,7 +15,7 @@ use crate::flows::Hit;
 use crate::host::Mirrored;
 use crate::judge::{Judgement, judge, priority};
 use crate::port::{EXPRESS, Queued};
-use crate::{Card, Parsed, parse, reply};
+use crate::{Card, Parsed, parse, parse_headers, reply};
 
 /// The length at which the card stops counting a frame's bytes.
 const LONGEST_COUNTED: u64 = ones(width_of::<Sample>("length"));
@@ -57,6 +57,13 @@ impl Card {
         };
         self.ports[port as usize].counters[verdict.fate] += 1;
         verdict
+    }
+
+    /// Shows the card some frames that it is about to receive. That changes nothing but its speed
+    /// with many flows.
+    pub fn foresee<'a>(&self, frames: impl Iterator<Item = &'a [u8]>) {
+        let keys = frames.map(|frame| parse_headers(frame, PortId::Host).fields.key());
+        self.tables.flows.foresee(keys);
     }
 
     fn take_in(&mut self, frame: &mut Vec<u8>, parsed: &Parsed, now_ns: u64) -> Verdict {

@@ -11,15 +11,20 @@ use super::wires::{Arrival, Wires};
 use super::world::Core;
 use super::{BenchError, Conditions};
 
+/// The frames that the card is shown at a time, before it receives them.
+const FORESIGHT: usize = 64;
+
 pub(super) struct ModelCore {
     card: Card,
     /// The link filled up before the card had said that it has no more requests.
     held_back: bool,
+    /// By port.
+    received: [usize; 2],
 }
 
 impl ModelCore {
     pub fn new(sizes: Sizes) -> Self {
-        Self { card: Card::new(sizes), held_back: false }
+        Self { card: Card::new(sizes), held_back: false, received: [0; 2] }
     }
 
     fn serve_host(&mut self, now: Cycles, now_ns: u64, link: &mut Link) {
@@ -37,6 +42,10 @@ impl ModelCore {
         if wires.arriving(port).is_some_and(|arrival| arrival.end <= now)
             && let Some(Arrival { mut bytes, bad_fcs, .. }) = wires.enter(port, now)
         {
+            self.received[port as usize] += 1;
+            if self.received[port as usize].is_multiple_of(FORESIGHT) {
+                self.card.foresee(wires.upcoming(port).take(FORESIGHT));
+            }
             let verdict = self.card.receive(port, &mut bytes, bad_fcs, now_ns);
             wires.judge(port, now, verdict);
             if !verdict.fate.leaves() {

@@ -72,6 +72,11 @@ impl Wires {
         self.ports[port as usize].arriving.front()
     }
 
+    /// The frames on their way in, the next first.
+    pub fn upcoming(&self, port: PortId) -> impl Iterator<Item = &[u8]> {
+        self.ports[port as usize].arriving.iter().map(|arrival| arrival.bytes.as_slice())
+    }
+
     /// The core has the whole of that frame.
     pub fn enter(&mut self, port: PortId, now: Cycles) -> Option<Arrival> {
         let port = &mut self.ports[port as usize];

@@ -18,6 +18,20 @@ enum Entry {
     Event(Box<FlowEvent>),
 }
 
+fn enter(ledger: &mut Ledger, batch: Vec<Entry>) {
+    for entry in &batch {
+        if let Entry::Packet(packet) = entry {
+            ledger.foresee(packet);
+        }
+    }
+    for entry in batch {
+        match entry {
+            Entry::Packet(packet) => ledger.note(&packet),
+            Entry::Event(event) => ledger.follow(*event),
+        }
+    }
+}
+
 pub(super) struct Clerk {
     batch: Vec<Entry>,
     sender: SyncSender<Vec<Entry>>,
@@ -29,12 +43,7 @@ impl Clerk {
         let (sender, batches) = mpsc::sync_channel::<Vec<Entry>>(QUEUED_BATCHES);
         let thread = thread::spawn(move || {
             let mut ledger = Ledger::default();
-            for entry in batches.into_iter().flatten() {
-                match entry {
-                    Entry::Packet(packet) => ledger.note(&packet),
-                    Entry::Event(event) => ledger.follow(*event),
-                }
-            }
+            batches.into_iter().for_each(|batch| enter(&mut ledger, batch));
             ledger
         });
         Self { batch: Vec::new(), sender, thread }

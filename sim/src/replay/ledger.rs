@@ -1,5 +1,6 @@
 //! One account for each flow's key, whatever became of its place in the card's table.
 
+use std::hint::black_box;
 use std::time::Duration;
 
 use heddle_abi::{FlowKey, Nak, Qpn, Transport};
@@ -69,6 +70,11 @@ pub(super) struct Ledger {
 }
 
 impl Ledger {
+    /// Brings a packet's account into the processor's cache. Misses overlap only in a tight loop.
+    pub fn foresee(&self, packet: &Packet) {
+        black_box(self.accounts.get(&packet.key).map(|account| account.truncated));
+    }
+
     /// Notes what the card cannot know of a packet.
     pub fn note(&mut self, packet: &Packet) {
         let account = self.accounts.entry(packet.key).or_default();

@@ -3,14 +3,14 @@
 use heddle_abi::headers::{MAX_FRAME, MIN_FRAME};
 use heddle_abi::opcode::RC_SEND_ONLY;
 use heddle_abi::registers::Injection;
-use heddle_abi::{Counter, Layout, Line, Policy, PortId, Psn, Register, Rule, RuleOutcome, Sizes};
+use heddle_abi::{Counter, Layout, Line, PortId, Psn, Register, Rule, RuleOutcome, Sizes};
 use heddle_driver::bus::{Bus, DmaMemory};
 use heddle_sim::bench::Conditions;
 use heddle_sim::traffic::Roce;
 use rand::Rng;
 
 use crate::card::support::random::Dice;
-use crate::card::support::{Input, Rig, Twins, soaking};
+use crate::card::support::{Input, Twins, soaking};
 
 /// The pool has 2 to this power of bytes: every buffer of the least size.
 const POOL_BITS: usize = 17;
@@ -104,7 +104,7 @@ impl Hosts {
         // A pause would outlast the frame that brings it.
         policy.settings.priorities = Default::default();
         let buffer_bits = 7 + dice.below(8);
-        self.twins.run(&Rig::policy_commands(&policy));
+        self.twins.both(|rig| rig.set_policy(&policy));
         self.restart(buffer_bits);
         self.twins
             .set_conditions(Conditions { seed: self.dice.0.random(), ..Conditions::default() });
@@ -139,7 +139,7 @@ fn a_burst_fills_the_buffers_on_offer_in_order_and_loses_the_rest() {
     let mut hosts = Hosts::new(Sizes::FULL, 2);
     let mirror =
         Rule { outcome: RuleOutcome { mirror: true, ..<_>::default() }, ..Rule::default() };
-    hosts.twins.run(&Rig::policy_commands(&Policy { rules: vec![mirror], ..Policy::default() }));
+    hosts.twins.both(|rig| rig.set_rules(&[mirror]));
     hosts.restart(9);
     for port in PortId::ALL {
         hosts.offer(OFFERS);
