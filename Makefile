@@ -32,6 +32,7 @@ soak:
 	@scripts/install verilator yosys
 	HEDDLE_SOAK=1 $(TESTS)
 	$(HEDDLE) bench datapath --every-size
+	$(HEDDLE) bench lossless --every-size --cycles 100000000
 
 synth:
 	@scripts/install yosys

@@ -12,9 +12,9 @@ use super::wires::LINE_RATE;
 use crate::traffic;
 
 /// What light takes over a metre of fibre.
-pub const NANOS_PER_METRE: u64 = 5;
+const NANOS_PER_METRE: u64 = 5;
 /// The MACs, PHYs and FEC of both ends, in one direction.
-const PHY_NANOS: u64 = 300;
+const PHY_QUANTA: u16 = 220;
 /// How long a station of 100 Gb/s may go on starting frames after a pause has reached it.
 const REACTION_QUANTA: u16 = 394;
 const QUANTUM_BITS: u64 = 512;
@@ -28,6 +28,8 @@ pub fn pause_time(quanta: u16) -> Cycles {
 pub struct Stream {
     priority: u8,
     pacer: Pacer,
+    /// The same, but on a clock that runs only as fast as the streams are served.
+    turn: Pacer,
     frames: Peekable<Box<dyn Iterator<Item = Vec<u8>>>>,
 }
 
@@ -35,12 +37,14 @@ impl Stream {
     /// Sends `frames` as fast as it can, but not while `priority` is paused.
     pub fn new(priority: u8, frames: impl IntoIterator<Item = Vec<u8>> + 'static) -> Self {
         let frames: Box<dyn Iterator<Item = _>> = Box::new(frames.into_iter());
-        Self { priority, pacer: Pacer::new(LINE_RATE), frames: frames.peekable() }
+        let pacer = Pacer::new(LINE_RATE);
+        Self { priority, pacer, turn: pacer, frames: frames.peekable() }
     }
 
     /// Holds it to a rate on the wire.
     pub fn at(self, bits_per_second: u64) -> Self {
-        Self { pacer: Pacer::new(bits_per_second), ..self }
+        let pacer = Pacer::new(bits_per_second);
+        Self { pacer, turn: pacer, ..self }
     }
 }
 
@@ -62,7 +66,7 @@ pub struct Sink {
 pub struct FarEnd {
     /// The cable's length.
     pub metres: u32,
-    /// What it sends. Streams that have the same rate get the same bytes.
+    /// What it sends. Streams that it cannot all serve share the wire in proportion to their rates.
     pub streams: Vec<Stream>,
     /// For how long the streams send, if not to their ends.
     pub span: Option<Duration>,
@@ -117,6 +121,8 @@ pub(crate) struct Peer {
     /// From its MAC to the card's, or back.
     flight: Cycles,
     streams: Vec<Stream>,
+    /// When the last frame's turn came, on the clock of turns.
+    last_turn: Cycles,
     stops_at: Cycles,
     script: VecDeque<(Cycles, Vec<u8>)>,
     buffer: Option<Buffer>,
@@ -131,8 +137,10 @@ impl Peer {
         streams.retain_mut(|stream| stream.frames.peek().is_some());
         streams.iter_mut().for_each(|stream| _ = stream.pacer.send(now, 0));
         Self {
-            flight: Cycles::from_nanos(u64::from(metres) * NANOS_PER_METRE + PHY_NANOS),
+            flight: Cycles::from_nanos(u64::from(metres) * NANOS_PER_METRE)
+                + pause_time(PHY_QUANTA),
             streams,
+            last_turn: Cycles(0),
             stops_at: span.map_or(Cycles::NEVER, |span| now + span.into()),
             script: script.into_iter().map(|(at, frame)| (now + at.into(), frame)).collect(),
             buffer: sink.map(|sink| Buffer {
@@ -199,12 +207,14 @@ impl Peer {
 
     fn next_of_a_stream(&mut self, now: Cycles) -> Option<Vec<u8>> {
         let ready = (0..self.streams.len()).filter(|&at| self.ready_at(&self.streams[at]) <= now);
-        let at = ready.min_by_key(|&at| self.streams[at].pacer.free_at())?;
+        let at = ready.min_by_key(|&at| self.streams[at].turn.free_at())?;
         // A stream makes up for having waited behind one frame of each, and for no more.
         let patience = Pacer::new(LINE_RATE).send(Cycles(0), self.streams.len() * MAX_FRAME);
         let stream = &mut self.streams[at];
         let frame = stream.frames.next()?;
         stream.pacer.send(now - patience, frame.len() + WIRE_OVERHEAD);
+        self.last_turn = self.last_turn.max(stream.turn.free_at());
+        stream.turn.send(self.last_turn, frame.len() + WIRE_OVERHEAD);
         if stream.frames.peek().is_none() {
             self.streams.remove(at);
         }

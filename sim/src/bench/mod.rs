@@ -36,7 +36,7 @@ pub use bus::BenchBus;
 pub use clock::Cycles;
 pub use conditions::{Conditions, Pacing, Stall};
 use far_end::Peer;
-pub use far_end::{FarEnd, NANOS_PER_METRE, Sink, Stream, pause_time};
+pub use far_end::{FarEnd, Sink, Stream, pause_time};
 pub use iommu::Place;
 pub use journeys::{Outcome, Times};
 pub use wires::{LINE_RATE, Passage};

@@ -75,6 +75,20 @@ impl LoadedCard {
             }
             Spread::AllFlows => flows,
         };
+        Run::of(bench, span, |_| {
+            let length = length.unwrap_or_else(|| workload.mixed_length(MIN_FRAME));
+            workload.frame(flows, length)
+        })
+    }
+}
+
+impl Run {
+    /// Loads both ports for `span`, each with the frames that `next` gives for it.
+    pub fn of(
+        bench: &Bench,
+        span: Cycles,
+        mut next: impl FnMut(PortId) -> Vec<u8>,
+    ) -> Result<Self, BenchmarkError> {
         // The ports start together, so that their frames contend for every shared stage.
         bench.advance(
             PortId::ALL.map(|port| bench.backlog(port)).iter().sum::<Duration>()
@@ -82,8 +96,7 @@ impl LoadedCard {
         );
         for port in PortId::ALL {
             while bench.backlog(port) < span.into() {
-                let length = length.unwrap_or_else(|| workload.mixed_length(MIN_FRAME));
-                bench.send(port, &workload.frame(flows, length));
+                bench.send(port, &next(port));
             }
         }
         bench.settle();
@@ -98,9 +111,7 @@ impl LoadedCard {
         times.iter().for_each(|times| run.add_port(times));
         Ok(run)
     }
-}
 
-impl Run {
     fn add_port(&mut self, times: &[Times]) {
         let verdicts = times.iter().map(|frame| frame.verdict - frame.last_beat_in);
         self.classify = verdicts.fold(self.classify, Cycles::max);

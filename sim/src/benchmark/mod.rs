@@ -1,7 +1,9 @@
-//! The datapath benchmark: the full-size RTL, programmed by the real driver, with both ports loaded.
+//! The benchmarks: the full-size RTL, programmed by the real driver. This one is of the datapath,
+//! with both ports loaded.
 
 mod installs;
 mod line_rate;
+pub mod lossless;
 mod workload;
 
 use std::ops::RangeInclusive;
@@ -69,6 +71,12 @@ pub enum BenchmarkError {
     /// The driver failed.
     #[error(transparent)]
     Driver(#[from] heddle_driver::Error),
+    /// The driver refused the benchmark's configuration.
+    #[error(transparent)]
+    Config(#[from] heddle_driver::config::ConfigError),
+    /// A PFC frame that was due did not come.
+    #[error("the card sent no {0} though its buffer called for one: run `make test` to find why")]
+    Silent(&'static str),
     /// Frames came in that the card never judged.
     #[error("the core gave no verdict on {0} frames at line rate: run `make test` to find why")]
     Overrun(usize),

@@ -14,6 +14,10 @@ use super::{ETHERNET, checksum};
 /// A RoCEv2 frame to be built. Its methods set the common fields; set the others directly.
 #[derive(Clone, Debug)]
 pub struct Roce {
+    /// The destination MAC address.
+    pub dst_mac: u64,
+    /// The priority in its tags.
+    pub pcp: u8,
     /// The VLAN ids of its 802.1Q tags, outermost first.
     pub vlans: Vec<u16>,
     /// The source. The frame is IPv4 if both addresses are.
@@ -46,6 +50,8 @@ impl Roce {
     /// An empty packet from 10.0.0.1 to QP 0x11 of 10.0.0.2.
     pub fn new(opcode: u8) -> Self {
         Self {
+            dst_mac: ETHERNET.dst_mac,
+            pcp: 0,
             vlans: Vec::new(),
             src: Ipv4Addr::new(10, 0, 0, 1).into(),
             dst: Ipv4Addr::new(10, 0, 0, 2).into(),
@@ -235,9 +241,11 @@ impl Roce {
     fn write_ethernet(&self, frame: &mut Vec<u8>) {
         let ip = if self.ipv4_addresses().is_some() { ether_type::IPV4 } else { ether_type::IPV6 };
         let behind = |tags| if tags < self.vlans.len() { ether_type::TAGS[0] } else { ip };
-        frame.extend(Ethernet { ether_type: behind(0), ..ETHERNET }.to_bytes());
+        frame.extend(
+            Ethernet { dst_mac: self.dst_mac, ether_type: behind(0), ..ETHERNET }.to_bytes(),
+        );
         for (index, &vlan) in self.vlans.iter().enumerate() {
-            let tag = VlanTag { vlan, ether_type: behind(index + 1), ..VlanTag::default() };
+            let tag = VlanTag { pcp: self.pcp, dei: false, vlan, ether_type: behind(index + 1) };
             frame.extend(tag.to_bytes());
         }
     }

@@ -5,8 +5,8 @@ use std::time::Duration;
 use heddle_abi::opcode::RC_SEND_ONLY;
 use heddle_abi::{Command, FlowId, PortId, Record, Register, Sizes};
 use heddle_driver::bus::Bus;
-use heddle_sim::bench::{Bench, BenchError, Engine};
-use heddle_sim::benchmark::{Plan, datapath};
+use heddle_sim::bench::{Bench, BenchError, Cycles, Engine};
+use heddle_sim::benchmark::{Plan, datapath, lossless};
 use heddle_sim::traffic::Roce;
 
 use super::support::{Rig, on_each_engine};
@@ -96,4 +96,17 @@ fn the_small_core_keeps_line_rate_and_its_latencies_in_the_benchmark() {
     assert!(results.classify_ns <= 80.0 && results.forward_ns <= 160.0, "{results:?}");
     // A frame is stored whole before it leaves: 9,216 bytes take 737 ns.
     assert!((730.0..745.0).contains(&(results.first_bit_ns - results.forward_ns)), "{results:?}");
+}
+
+#[test]
+fn the_model_meets_the_lossless_targets_in_the_benchmark() {
+    let (lengths, random_traffic) = (vec![60, 257, 9212], Cycles(300_000));
+    let plan = lossless::Plan { engine: Engine::Model, lengths, random_traffic, seed: 1 };
+    let it = lossless::measure(&plan, |_, _| {}).unwrap();
+    assert_eq!((it.lossless_drops, it.leaked_cells, it.random.unaccounted_frames), (0, 0, 0));
+    assert!(it.egress_busy >= 0.99 && it.share_error < 0.01, "{it:?}");
+    assert!(
+        it.paused.headroom_used > 0.5 && it.shares.unlimited_flood_cost > 0.1,
+        "too gentle: {it:?}"
+    );
 }

@@ -37,6 +37,7 @@ fn at_power_up_it_is_a_wire_and_all_else_reads_zero() {
             match Register::ALL.get(offset as usize / 8) {
                 Some(Register::Identity) => assert_eq!(value, Identity::CURRENT.to_word()),
                 Some(Register::Sizes) => assert_eq!(value, sizes.to_word()),
+                Some(Register::Links) => assert_eq!(value, 0b11),
                 Some(Register::Now) => {
                     assert!((asked..bench.now()).contains(&Duration::from_nanos(value)))
                 }

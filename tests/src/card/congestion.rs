@@ -49,9 +49,10 @@ fn an_overflow_at_any_beat_leaves_the_following_frames_whole() {
     let (mut rig, mut dice) = (Rig::new(Engine::Rtl, Sizes::SMALL), Dice::new(1));
     let flow = rig.install(Roce::new(RC_SEND_ONLY).key(), Action::default());
     let (cells, mut received, mut fates) = (rig.sizes.buffer_cells(), 0, [false; 2]);
-    for free in 0..8 {
+    // The egress takes a few frames out of the buffer before it stalls.
+    for count in cells - 1..cells + 7 {
         for beats in 1..=3 * CELL_BYTES / BEAT_BYTES + 1 {
-            let filling = vec![CELL_BYTES; cells - free];
+            let filling = vec![CELL_BYTES; count];
             let victim = MIN_FRAME.max((beats - 1) * BEAT_BYTES + 1);
             let frames = frames(&mut dice, [&filling[..], &[victim, MIN_FRAME, 300]].concat());
             let sent = through_a_stall(&rig, Pacing::LineRate, &frames);

@@ -108,6 +108,8 @@ fn each_counter_of_a_record_wraps_on_its_own() {
             transport,
             last_seen,
             sequence,
+            last_cnp: record.last_cnp,
+            tenant: record.tenant,
             ..Record::default()
         };
         assert_eq!(wrapped, wanted);

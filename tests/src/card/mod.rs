@@ -2,12 +2,17 @@
 
 mod bench;
 mod captures;
+mod closed;
 mod commands;
 mod congestion;
 mod differential;
+mod ecn;
 mod edits;
 mod example;
 mod flows;
 mod frames;
+mod pfc;
+mod qos;
+mod relay;
 mod reports;
 pub mod support;

@@ -1,6 +1,7 @@
 //! What the tests of the card share.
 
 pub mod checker;
+pub mod fabric;
 mod policies;
 pub mod random;
 mod rig;

@@ -162,10 +162,14 @@ impl Rig {
 
     /// Puts a flow in the first of its slots that is free.
     pub fn install(&mut self, key: FlowKey, action: Action) -> FlowId {
+        self.install_slot(Slot { key, action, ..Slot::default() })
+    }
+
+    pub fn install_slot(&mut self, slot: Slot) -> FlowId {
         let flow = FlowId(self.taken_slots.len() as u32);
-        let mut candidates = KeyHash::of(&key).slots(&self.sizes).into_iter();
+        let mut candidates = KeyHash::of(&slot.key).slots(&self.sizes).into_iter();
         let index = candidates.find(|&index| self.taken_slots.insert(index)).expect("a free slot");
-        let slot = Slot { key, valid: true, flow, action, ..Slot::default() };
+        let slot = Slot { valid: true, flow, ..slot };
         self.run(&[Command::WriteSlot { index, slot }]);
         flow
     }

@@ -1,0 +1,72 @@
+//! `heddle bench`: the product's figures, measured.
+
+mod datapath;
+mod lossless;
+mod rows;
+
+use anyhow::anyhow;
+use clap::Subcommand;
+use heddle_sim::bench::Engine;
+use heddle_sim::benchmark::BenchmarkError;
+use indicatif::{ProgressBar, ProgressStyle};
+use serde::Serialize;
+
+use crate::output::{Failure, Output, note, table};
+use rows::Row;
+
+#[derive(Subcommand)]
+pub enum Bench {
+    /// Measure throughput, latency and the flow table on the full-size RTL
+    Datapath(datapath::Options),
+    /// Measure relaying, PFC, tenants' and classes' shares, and leaks on the full-size RTL
+    Lossless(lossless::Options),
+}
+
+pub fn run(bench: Bench, output: Output) -> Result<(), Failure> {
+    if !Engine::BUILT.contains(&Engine::Rtl) {
+        return Err(Failure::bad_input(anyhow!(
+            "this benchmark measures the RTL, which this build lacks: build with the feature `rtl`"
+        )));
+    }
+    match bench {
+        Bench::Datapath(options) => datapath::run(options, output),
+        Bench::Lossless(options) => lossless::run(options, output),
+    }
+}
+
+fn with_progress<T>(
+    sizes: usize,
+    measure: impl FnOnce(&mut dyn FnMut(&str, f64)) -> Result<T, BenchmarkError>,
+) -> Result<T, Failure> {
+    const STEPS: u64 = 1000;
+    note(format_args!("simulating {sizes} frame sizes on the RTL; this takes minutes"));
+    let bar = ProgressBar::new(STEPS)
+        .with_style(ProgressStyle::with_template("{bar:30} {percent:>3}% {msg}")?);
+    let results = measure(&mut |step, share| {
+        bar.set_message(step.to_owned());
+        bar.set_position((share * STEPS as f64) as u64);
+    });
+    bar.finish_and_clear();
+    Ok(results?)
+}
+
+/// Prints the results, and fails if the card misses a target.
+fn report(
+    output: Output,
+    results: &impl Serialize,
+    rows: &[Row],
+    setting: &str,
+) -> Result<(), Failure> {
+    output.print(results, || {
+        format!(
+            "{}\n\n{setting}\n\
+             Cycles are simulated at 300 MHz, without MAC and PHY. Nothing here ran on hardware.",
+            table(&["figure", "source", "measured", "target", ""], 2, rows.iter().map(Row::cells)),
+        )
+    })?;
+    let missed = rows.iter().filter(|row| row.fails());
+    match &missed.map(|row| row.name.as_str()).collect::<Vec<_>>()[..] {
+        [] => Ok(()),
+        names => Err(anyhow!("these miss their targets: {}", names.join("; ")).into()),
+    }
+}
