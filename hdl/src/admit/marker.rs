@@ -16,9 +16,9 @@ pub struct Marker {
     pub depth: Signal<In, Bits<DEPTH>>,
     pub marks: Signal<Out, Bit>,
     first_draw: Const<32, { FIRST_DRAW as u64 }>,
-    /// The draw XOR the first one, since registers start at zero and the generator must not.
-    state: DFF<Bits<32>>,
-    draw: Signal<Local, Bits<32>>,
+    /// Registers start at zero, and the generator must not.
+    seeded: DFF<Bit>,
+    draw: DFF<Bits<32>>,
     stirred: Signal<Local, Bits<32>>,
     product: DFF<Bits<32>>,
     lucky: Delay<Bit, 2>,
@@ -32,18 +32,22 @@ impl Logic for Marker {
     #[hdl_gen]
     fn update(&mut self) {
         clock!(self, clock, product, lucky, least, most, threshold, decided);
-        dff_setup!(self, clock, state);
-        self.draw.next = self.state.q.val() ^ self.first_draw.val();
-        self.stirred.next = self.draw.val() ^ (self.draw.val() << 13);
+        dff_setup!(self, clock, seeded, draw);
+        self.stirred.next = self.first_draw.val();
+        if self.seeded.q.val() {
+            self.stirred.next = self.draw.q.val();
+        }
+        self.stirred.next = self.stirred.val() ^ (self.stirred.val() << 13);
         self.stirred.next = self.stirred.val() ^ (self.stirred.val() >> 17);
         self.stirred.next = self.stirred.val() ^ (self.stirred.val() << 5);
         if self.valid.val() {
-            self.state.d.next = self.stirred.val() ^ self.first_draw.val();
+            self.seeded.d.next = true;
+            self.draw.d.next = self.stirred.val();
         }
 
-        self.product.d.next = self.marking.val().span * self.draw.val().get_bits::<16>(0);
+        self.product.d.next = self.marking.val().span * self.draw.q.val().get_bits::<16>(0);
         self.lucky.d.next =
-            bit_cast::<16, 15>(self.draw.val().get_bits::<15>(17)) < self.marking.val().chance;
+            bit_cast::<16, 15>(self.draw.q.val().get_bits::<15>(17)) < self.marking.val().chance;
         self.least.d.next = self.marking.val().least;
         self.most.d.next = self.marking.val().most;
 

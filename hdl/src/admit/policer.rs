@@ -104,13 +104,16 @@ impl Logic for Policer {
         }
         self.row.next.upper = self.settings.val().bank;
         self.limits.read_address.next = self.row.val().into();
+        // Clearing these also keeps them out of shift-register LUTs, which a multiplier has no time for.
         self.limit.d.next = 0.into();
+        self.wire_bytes.d.next = 0.into();
         if self.bill.val().limited || self.bill.val().tenant.any() {
             self.limit.d.next = self.limits.read_data.val();
+            self.wire_bytes.d.next =
+                bit_cast::<16, 14>(self.bill.val().length) + self.overhead.val();
         }
         self.row.next.upper = self.bill.val().port == 1;
         self.account.d.next = self.row.val();
-        self.wire_bytes.d.next = bit_cast::<16, 14>(self.bill.val().length) + self.overhead.val();
 
         self.product.d.next = self.wire_bytes.q.val() * self.limit.q.val().mantissa;
         self.shift.d.next = self.limit.q.val().shift;
