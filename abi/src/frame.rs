@@ -63,13 +63,14 @@ macro_rules! frame_layouts {
                 /// It is RoCE of either version, well-formed or not, and a card that was built closed
                 /// has had no policy yet.
                 ClosedDrop,
-                /// A rule or its flow's action drops it.
+                /// A rule drops it; or its flow's action does, and none of the next three applies.
                 ActionDrop,
                 /// A guard drops it.
                 GuardDrop,
                 /// Its source's entry drops it.
                 SourceDrop,
-                /// It is RoCEv2 to a tenant that is barred to its source.
+                /// It is RoCEv2 to a tenant that is barred to its source. Frames of this fate, of the
+                /// two before it and of `ClosedDrop` always miss the flow table.
                 TenantDrop,
                 /// It is a solicitation that the card answers.
                 Answered,
@@ -236,6 +237,12 @@ impl Fate {
     /// Whether the frame is sent on.
     pub fn leaves(self) -> bool {
         self <= Self::RelayedOnBackup
+    }
+
+    /// Whether the frame had no right to come. Its addresses may be forged, so it misses the flow
+    /// table whatever that holds, and cannot touch another's record.
+    pub fn is_trespass(self) -> bool {
+        matches!(self, Self::ClosedDrop | Self::GuardDrop | Self::SourceDrop | Self::TenantDrop)
     }
 }
 

@@ -37,7 +37,7 @@ impl Judgement {
         if flow.set_dscp {
             (self.action.set_dscp, self.action.dscp) = (true, flow.dscp);
         }
-        if flow.drop && self.fate != Fate::ClosedDrop {
+        if flow.drop {
             self.fate = Fate::ActionDrop;
         }
     }

@@ -72,8 +72,8 @@ impl Card {
             self.ports[port as usize].hear(&pfc, now_ns);
         }
         let mut judged = judge(&self.tables, self.link_up, frame, parsed);
-        let hit = parsed.fields.has_bth.then(|| self.tables.flows.look_up(&parsed.fields.key()));
-        let hit = hit.flatten();
+        let may_hit = parsed.fields.has_bth && !judged.fate.is_trespass();
+        let hit = may_hit.then(|| self.tables.flows.look_up(&parsed.fields.key())).flatten();
         if let Some(hit) = &hit {
             judged.add(hit.action);
         }

@@ -11,8 +11,7 @@ use crate::{FlowEvent, FlowSpec, Miss, Result, Traffic};
 /// Whether the policy refused a frame, so that its addresses may be forged. A rule's drop counts
 /// too, as that fate hides those of the guards and the tenants.
 fn is_denied(fate: Fate) -> bool {
-    use Fate::{ActionDrop, ClosedDrop, GuardDrop, SourceDrop, TenantDrop};
-    matches!(fate, ClosedDrop | ActionDrop | GuardDrop | SourceDrop | TenantDrop)
+    fate.is_trespass() || fate == Fate::ActionDrop
 }
 
 impl<B: Bus> Driver<B> {
@@ -62,7 +61,7 @@ impl<B: Bus> Driver<B> {
     }
 
     fn count_miss(&mut self, miss: Miss, teaches: bool) -> Result<()> {
-        let mut id = self.find(&miss.key);
+        let mut id = self.find(&miss.key).filter(|_| !miss.fate.is_trespass());
         if id.is_none() && teaches {
             id = self.admit(FlowSpec { tenant: miss.tenant, ..miss.key.into() }, miss.seen)?;
         }

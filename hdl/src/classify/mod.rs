@@ -122,7 +122,13 @@ impl Logic for Classifier {
 
         self.fields.next = self.waiting.q.val().fields;
         self.entry.next = 0.into();
-        if self.fields.val().has_bth {
+        // A trespasser's addresses may be forged, so it must not reach another's record.
+        if self.fields.val().has_bth
+            && self.by_policy.q.val().fate != Fate::ClosedDrop
+            && self.by_policy.q.val().fate != Fate::GuardDrop
+            && self.by_policy.q.val().fate != Fate::SourceDrop
+            && self.by_policy.q.val().fate != Fate::TenantDrop
+        {
             self.entry.next = self.flows.entry.val();
         }
         self.flow_action.next = self.entry.val().action;
@@ -143,7 +149,7 @@ impl Logic for Classifier {
         self.decided.d.next.leaves = self.by_policy.q.val().fate == Fate::Forwarded
             || self.by_policy.q.val().fate == Fate::Relayed
             || self.by_policy.q.val().fate == Fate::RelayedOnBackup;
-        if self.flow_action.val().drop && self.by_policy.q.val().fate != Fate::ClosedDrop {
+        if self.flow_action.val().drop {
             self.decided.d.next.fate = Fate::ActionDrop;
             self.decided.d.next.leaves = false;
         }

@@ -193,7 +193,7 @@ fn a_denied_frame_is_counted_and_teaches_nothing() {
             deny(&mut policy);
             let mut rig = Rig::new(engine, paused());
             rig.driver.set_policy(&policy).unwrap();
-            // With its carriers in the table, a message is reported as a hit.
+            // With its carriers in the table, a message that a rule drops is reported as a hit.
             let carrier = FlowKey { dest_qp: Qpn::MANAGEMENT, ..key_on(RED, 0) };
             rig.driver.insert(&[carrier.into()]).unwrap();
             connect(&mut rig, RED, 0);
@@ -209,6 +209,21 @@ fn a_denied_frame_is_counted_and_teaches_nothing() {
             assert_eq!((flows(&rig), rig.account()), ([1, 0, 0], 3));
             assert!(rig.ledger.paired.is_empty());
         }
+    });
+}
+
+#[test]
+fn a_forged_frame_does_not_touch_the_flow_that_it_names() {
+    on_each_engine(|engine| {
+        let (mut rig, key) = (shared_card(engine, 100, 100), key_on(RED, 0));
+        rig.play([request(key, 0), request(key, 1)]);
+        let mut policy = tenants_on(&[(1, RED), (2, BLUE)]);
+        policy.guards.push(Match { outcome: GuardOutcome { drop: true }, ..Match::default() });
+        rig.driver.set_policy(&policy).unwrap();
+        rig.play([request(key, 0), request(key, 900)]);
+        assert_eq!((rig.host_counter(Fate::GuardDrop), rig.account()), (2, 4));
+        let counts = rig.driver.flow(&key).unwrap().counts;
+        assert_eq!((counts.packets, counts.retransmissions, counts.gaps), (2, 0, 0));
     });
 }
 
