@@ -76,7 +76,8 @@ impl From<toml::de::Error> for Mistake {
             "invalid type: map, expected a sequence" => {
                 "this is one of a list: write its heading in double brackets, as in `[[rule]]`"
             }
-            message => message,
+            message => &message
+                .replace("expected a map", "expected a table of the form { KEY = VALUE, ... }"),
         };
         Self { offset: error.span().unwrap_or_default().start, cause: cause.into() }
     }

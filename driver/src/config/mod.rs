@@ -26,6 +26,7 @@ use std::path::Path;
 use heddle_abi::{Policy, Sizes};
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
+use toml::de::DeTable;
 
 pub use addresses::Prefix;
 pub use buffer::Buffer;
@@ -85,6 +86,21 @@ struct ConfigText {
 }
 
 impl ConfigText {
+    fn read(text: &str) -> Result<Self, Mistake> {
+        const SINGLE: [&str; 8] =
+            ["port", "qos", "pfc", "ecn", "cnp", "isolation", "relay", "suppression"];
+        let document = DeTable::parse(text)?;
+        // Serde would take a list's items for the section's keys, in order.
+        let mut lists = document.get_ref().iter().filter(|(_, value)| value.get_ref().is_array());
+        if let Some((key, _)) = lists.find(|(key, _)| SINGLE.contains(&key.get_ref().as_ref())) {
+            return Err(Mistake::at(
+                key,
+                format!("this is not a list: write its keys under `[{key}]`"),
+            ));
+        }
+        Ok(Self::deserialize(toml::Deserializer::from(document))?)
+    }
+
     /// Each step may read what those before it have set.
     fn compile(&self) -> Result<Policy, Mistake> {
         fit(&self.rule, "rules")?;
@@ -119,7 +135,7 @@ impl Config {
         let text = text.trim_start_matches('\u{FEFF}');
         let place = |offset| Place::find(file, text, offset);
         let refuse = |Mistake { offset, cause }| place(offset).refuse(cause);
-        let typed: ConfigText = toml::from_str(text).map_err(|error| refuse(error.into()))?;
+        let typed = ConfigText::read(text).map_err(refuse)?;
         let divider =
             typed.pfc.as_ref().map(Spanned::span).or(typed.qos.as_ref().map(Spanned::span));
         Ok(Self {

@@ -11,7 +11,7 @@ use std::{cmp, fmt};
 use heddle_abi::{Gid, PortId};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graphmap::DiGraphMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::config::addresses::Prefix;
 use crate::config::ports;
@@ -121,10 +121,14 @@ type Graph = DiGraphMap<Buffer, Dependency>;
 /// Checks that no frame can loop and no pauses can deadlock, whichever links are down.
 pub fn check(nodes: &[Node]) -> Result<(), Cycle> {
     let fabric = Fabric::new(nodes);
-    // Every node treats all addresses from one bound to the next alike.
+    // Addresses with the same longest prefix take the same paths, and that changes only at a bound.
     let addresses = BTreeSet::from_iter(fabric.routes.keys().flat_map(|prefix| prefix.bounds()));
     let mut all = Graph::new();
+    let mut longest_seen = FxHashSet::default();
     for address in addresses {
+        if !longest_seen.insert(fabric.prefixes_of(address).last()) {
+            continue;
+        }
         let paths = fabric.paths(address);
         if let Some(links) = fabric.cycle(&paths) {
             return Err(Cycle::Loop { address, links });
@@ -164,12 +168,17 @@ impl<'a> Fabric<'a> {
         Self { nodes, owners, routes, masks }
     }
 
+    /// The routed prefixes that hold `address`, the shortest first.
+    fn prefixes_of(&self, address: IpAddr) -> impl Iterator<Item = Prefix> {
+        (self.masks.iter().map(move |mask| Prefix::masked(address, mask.0)))
+            .filter(move |prefix| prefix.is_ipv6() == address.is_ipv6())
+            .filter(|prefix| self.routes.contains_key(prefix))
+    }
+
     /// The route that each buffer's frames for `address` take.
     fn routes_to(&self, address: IpAddr) -> BTreeMap<Buffer, &'a Route> {
-        let prefixes = self.masks.iter().map(|mask| Prefix::masked(address, mask.0));
-        let prefixes = prefixes.filter(|prefix| prefix.is_ipv6() == address.is_ipv6());
         let mut best = BTreeMap::new();
-        for &(buffer, route) in prefixes.filter_map(|prefix| self.routes.get(&prefix)).flatten() {
+        for &(buffer, route) in self.prefixes_of(address).flat_map(|prefix| &self.routes[&prefix]) {
             let known = best.entry(buffer).or_insert(route);
             *known = cmp::max_by_key(*known, route, |route| route.rank());
         }
