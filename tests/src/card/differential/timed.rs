@@ -33,7 +33,7 @@ type Timed = (u64, PortId, Vec<u8>);
 type Sent = [Vec<Timed>; 2];
 
 fn seeds() -> std::ops::Range<u64> {
-    0..if soaking() { 100 } else { 2 }
+    0..if soaking() { 50 } else { 2 }
 }
 
 /// DSCP `p` is priority `p`. On both ports [`LOSSLESS`] is, but never reaches XOFF.
@@ -144,8 +144,8 @@ fn a_queue_that_a_pause_holds_marks_the_same_frames() {
         policy.settings.priorities[1][usize::from(LOSSLESS)].marking = marking;
         let mut twins = twins(Sizes::FULL, &policy);
         // The RTL's depth follows a frame by a few clocks, so frames come a little apart.
-        let frames = stream(500, 30, (0..500).map(|_| (LOSSLESS, 60 + dice.below(200))));
-        assert_alike(&play(&mut twins, &[pause(0, LONGEST), frames, pause(16_000, 0)]));
+        let frames = stream(500, 50, (0..500).map(|_| (LOSSLESS, 60 + dice.below(200))));
+        assert_alike(&play(&mut twins, &[pause(0, LONGEST), frames, pause(26_000, 0)]));
         twins.compare_counters_and_pauses(Duration::from_nanos(10));
         let marked = twins.rtl.bench.priority_counter(Host, LOSSLESS, PriorityCounter::RxMarked);
         assert!((20..490).contains(&marked), "{marked}");

@@ -167,10 +167,16 @@ impl Twins {
                     record.last_cnp = like.last_cnp;
                 }
             }
-            (
-                FrameReceived { frame, .. } | FrameSent { frame, .. },
-                FrameReceived { frame: like, .. } | FrameSent { frame: like, .. },
-            ) => self.forgive_lag(&mut frame.seen, like.seen),
+            (FrameReceived { frame, .. }, FrameReceived { frame: like, .. }) => {
+                self.forgive_lag(&mut frame.seen, like.seen)
+            }
+            // The model is done with a frame when it starts, and the RTL when it ends. That adds up
+            // to a tick for this frame and one for the frame before.
+            (FrameSent { frame, .. }, FrameSent { frame: like, .. })
+                if frame.seen.wrapping_sub(like.seen) <= self.lag + 2 =>
+            {
+                frame.seen = like.seen
+            }
             _ => {}
         }
     }
