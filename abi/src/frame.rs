@@ -48,7 +48,7 @@ macro_rules! frame_layouts {
         $emit! {
             /// What becomes of a frame. Each has a counter on each port. It leaves in the first three
             /// cases only; of the others, the first that applies holds. Link control and pause frames
-            /// can only be `Forwarded`, `PauseEnded` or `Discarded`.
+            /// can only be `Forwarded` or `Discarded`; or link control `NoRoute`, and a pause `PauseEnded`.
             enum Fate {
                 /// It leaves by the other port.
                 Forwarded,

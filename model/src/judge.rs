@@ -71,6 +71,10 @@ pub fn judge(tables: &Tables, link_up: [bool; 2], frame: &[u8], parsed: &Parsed)
     if parsed.class == Class::Pause && policy.settings.ports[fields.port as usize].ends_pauses {
         judged.fate = Fate::PauseEnded;
     }
+    let route = policy.routes.outcome(|| route_key(frame, parsed));
+    if parsed.class == Class::LinkControl && route.routed {
+        judged.fate = Fate::NoRoute;
+    }
     if matches!(parsed.class, Class::Pause | Class::LinkControl) {
         return judged;
     }
@@ -78,7 +82,6 @@ pub fn judge(tables: &Tables, link_up: [bool; 2], frame: &[u8], parsed: &Parsed)
     let source = policy.sources.outcome(|| peer_key(parsed, fields.src));
     let destination = policy.destinations.outcome(|| peer_key(parsed, fields.dst));
     let neighbour = neighbour(policy, frame, parsed);
-    let route = policy.routes.outcome(|| route_key(frame, parsed));
     let usable = |hop: Hop| hop.valid && link_up[hop.port as usize];
     let (hop, relayed) = match usable(route.primary) {
         true => (route.primary, Fate::Relayed),

@@ -90,7 +90,12 @@ impl Logic for Judge {
             if self.port_settings.val().ends_pauses {
                 self.weighed.d.next.fate = Fate::PauseEnded;
             }
-        } else if self.descriptor.val().class != Class::LinkControl {
+        } else if self.descriptor.val().class == Class::LinkControl {
+            // It has no TTL, so a ring of relays would carry it for ever.
+            if self.route.val().routed {
+                self.weighed.d.next.fate = Fate::NoRoute;
+            }
+        } else {
             self.weighed.d.next.action = self.action.val();
             self.weighed.d.next.tenant = self.source.val().tenant;
             self.weighed.d.next.limited = self.neighbour.val().limited;

@@ -79,6 +79,7 @@ fn nothing_is_bridged_and_nothing_circles() {
             (Host, to_mac(0xFFFF_FFFF_FFFF, &with_ttl(64)), NoRoute),
             (Host, to_mac(MACS[0], &send("10.7.0.1", "11.0.0.1").build()), NoRoute),
             (Host, to_mac(MACS[0], &ethernet(0x88B5, &[])), NoRoute),
+            (Host, ethernet(0x88CC, &[]), NoRoute),
             (Host, pfc(&[(3, 100)]), PauseEnded),
             (Host, asking([10, 255, 0, 3]), NoRoute),
             (Fabric, asking([10, 255, 0, 1]), NoRoute),
