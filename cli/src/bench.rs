@@ -16,7 +16,7 @@ pub enum Bench {
 
 #[derive(Args)]
 pub struct Datapath {
-    /// Run every frame size from 64 to 9,216 bytes instead of a sample (about 15 times as long)
+    /// Run every frame size from 64 to 9,216 bytes, not a sample
     #[arg(long)]
     every_size: bool,
     /// The seed of keys, actions and traffic

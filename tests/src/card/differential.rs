@@ -16,7 +16,7 @@ use rand::Rng;
 use rand::seq::SliceRandom;
 
 use super::support::random::Dice;
-use super::support::{Input, Rig, Twins, always, set_both, soaking};
+use super::support::{Input, Rig, Twins, set_both, soaking};
 
 const FLOWS: usize = 48;
 
@@ -175,19 +175,24 @@ fn random_traffic_on_the_full_core() {
 #[cfg_attr(not(feature = "rtl"), ignore = "needs the RTL")]
 fn edited_frames_of_sizes_around_each_beat_boundary() {
     let mut twins = Twins::new(Sizes::SMALL);
-    twins.run(&Rig::rule_commands(&[always(set_both(0x1234, 46))]));
+    let packet = Roce::new(RC_SEND_ONLY).with_udp_checksum();
+    let packets = [packet.clone(), packet.ipv6().vlan(7)];
+    // As misses, the shortest would come faster than they can be reported.
+    for packet in &packets {
+        twins.both(|rig| _ = rig.install(packet.key(), set_both(0x1234, 46)));
+    }
     for boundary in (BEAT_BYTES..=MAX_FRAME + BEAT_BYTES).step_by(BEAT_BYTES) {
         let around =
             if soaking() { boundary - 32..boundary + 32 } else { boundary - 1..boundary + 5 };
-        let input = |(length, port)| {
-            let packet = Roce::new(RC_SEND_ONLY).with_udp_checksum();
-            let packet = if port == PortId::Host { packet } else { packet.ipv6().vlan(7) };
+        let input = |(length, port): (usize, PortId)| {
+            let packet = packets[port as usize].clone();
             Input { port, bytes: packet.frame_length(length).build(), bad_fcs: false }
         };
         let lengths = around.filter(|&length| length >= MIN_FRAME);
         let pairs = lengths.flat_map(|length| PortId::ALL.map(|port| (length, port)));
         twins.exchange(&pairs.map(input).collect::<Vec<_>>(), false);
     }
+    twins.run(&[Command::ReadRecords { first: FlowId(0), count: 2 }]);
     twins.compare_counters();
 }
 
