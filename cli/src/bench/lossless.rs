@@ -63,6 +63,7 @@ fn rows(Lossless { relay, paused, contended, shares, random, .. }: &Lossless) ->
     }
     rows.extend([
         share("A flooding tenant's cost to another", shares.flood_cost, AtMost(1.0)),
+        share("The same while it spends the default excess", shares.onset_flood_cost, None),
         share("The same with no rate limit", shares.unlimited_flood_cost, None),
         share("A class's distance from its weight", shares.weight_error, AtMost(1.0)),
         none_of("Random traffic: frames unaccounted for", random.unaccounted_frames),

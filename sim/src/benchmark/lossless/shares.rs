@@ -16,7 +16,7 @@ use crate::benchmark::BenchmarkError;
 
 const GIGABIT: u64 = 1_000_000_000;
 /// The far side takes little more than the calm tenant's rate and the other's, and has room for
-/// the excess that the other is allowed.
+/// a [`SMALL_EXCESS`].
 const SINK: Sink =
     Sink { priority: DATA.priority, bits_per_second: 60 * GIGABIT, xoff: 200_000, xon: 150_000 };
 const CALM_RATE: u64 = 39 * GIGABIT;
@@ -29,8 +29,13 @@ prefixes = ["10.1.0.0/16"]
 name = "flood"
 prefixes = ["10.2.0.0/16"]
 "#;
-const LIMIT: &str = "rate = \"20Gbps\"\nburst = \"32KB\"\nlimit = \"170KB\"\n";
+const RATE: &str = "rate = \"20Gbps\"\n";
+const SMALL_EXCESS: &str = "burst = \"32KB\"\nlimit = \"170KB\"\n";
 const OWNER: &str = "owns_priority = 4\n";
+
+/// When a flood has just begun, and when it has long spent the excess that it is allowed by default.
+const ONSET: Duration = Duration::from_micros(10);
+const LATER: Duration = Duration::from_micros(750);
 
 const WEIGHTS: &str = "weights = { 3 = 60, 4 = 30, 0 = 10 }\n";
 const SHARES: [(Class, f64); 3] = [(DATA, 0.6), (OTHER_DATA, 0.3), (BEST_EFFORT, 0.1)];
@@ -42,6 +47,8 @@ const LENGTHS: [usize; 3] = [MIN_FRAME, 1082, 4154];
 pub struct Shares {
     /// The most that a tenant lost to a flood above another's limit, whether dropped or paused.
     pub flood_cost: f64,
+    /// What it loses while the other spends the excess that is allowed by default.
+    pub onset_flood_cost: f64,
     /// What it loses when the other has no limit.
     pub unlimited_flood_cost: f64,
     /// The furthest that a class was from its weight.
@@ -49,10 +56,14 @@ pub struct Shares {
 }
 
 pub fn measure(engine: Engine) -> Result<Shares, BenchmarkError> {
-    let dropped = flood_cost(engine, LIMIT, DATA)?;
+    let dropped_or_paused = |excess: &str, from| -> Result<f64, BenchmarkError> {
+        let dropped = flood_cost(engine, &[RATE, excess].concat(), DATA, from)?;
+        Ok(dropped.max(flood_cost(engine, &[RATE, excess, OWNER].concat(), OTHER_DATA, from)?))
+    };
     let mut shares = Shares {
-        flood_cost: dropped.max(flood_cost(engine, &[LIMIT, OWNER].concat(), OTHER_DATA)?),
-        unlimited_flood_cost: flood_cost(engine, "", DATA)?,
+        flood_cost: dropped_or_paused(SMALL_EXCESS, ONSET)?.max(dropped_or_paused("", LATER)?),
+        onset_flood_cost: dropped_or_paused("", ONSET)?,
+        unlimited_flood_cost: flood_cost(engine, "", DATA, LATER)?,
         weight_error: 0.0,
     };
     let mut lengths = LENGTHS;
@@ -64,7 +75,12 @@ pub fn measure(engine: Engine) -> Result<Shares, BenchmarkError> {
 }
 
 /// Two tenants share the host's cable, and one floods in `class` with the shortest frames.
-fn flood_cost(engine: Engine, limit: &str, class: Class) -> Result<f64, BenchmarkError> {
+fn flood_cost(
+    engine: Engine,
+    limit: &str,
+    class: Class,
+    from: Duration,
+) -> Result<f64, BenchmarkError> {
     let stand = Stand::new(engine, &[TWO_LOSSLESS, TENANTS, limit])?;
     let stream = |network, class, length| {
         let [src, dst] = [1, 2].map(|host| Ipv4Addr::new(10, network, 0, host));
@@ -73,7 +89,7 @@ fn flood_cost(engine: Engine, limit: &str, class: Class) -> Result<f64, Benchmar
     let ((calm, its_stream), (_, flood)) = (stream(1, DATA, 1082), stream(2, class, MIN_FRAME));
     stand.connect(Host, vec![its_stream.at(CALM_RATE), flood.at(FLOOD_RATE)]);
     stand.bench.connect(Fabric, FarEnd { metres: METRES, sink: Some(SINK), ..FarEnd::default() });
-    let (window, log) = stand.observe(Duration::from_micros(10), Duration::from_micros(250));
+    let (window, log) = stand.observe(from, Duration::from_micros(250));
     let got =
         window.busy(&log, Fabric, |seen| matches!(seen.kind, Kind::Ip { src, .. } if src == calm));
     Ok((1.0 - got * LINE_RATE as f64 / CALM_RATE as f64).max(0.0))
