@@ -98,7 +98,7 @@ impl Logic for Core {
             self.pipeline.offers[port].next = self.ports[port].offer.val();
             self.ports[port].accept.next = self.pipeline.accept[port].val();
             self.crowding.next.full = self.ports[port].full.val();
-            self.crowding.next.mirror_full = self.host.mirror_full.val().get_bit(port);
+            self.crowding.next.mirror_full = self.host.allowance_spent.val().get_bit(port);
             self.pipeline.crowding[port].next = self.crowding.val();
             self.buffers.new_notes[port].next = self.pipeline.notes[port].val();
             self.buffers.dropped[port].next = self.dispatcher.dropped[port].val();

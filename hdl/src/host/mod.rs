@@ -50,7 +50,7 @@ pub struct HostInterface {
     pub verdict: Signal<In, Verdict>,
     pub loss: Signal<Out, Loss>,
     pub intake: Signal<In, Intake>,
-    pub mirror_full: Signal<Out, Bits<2>>,
+    pub allowance_spent: Signal<Out, Bits<2>>,
     pub handovers: [Signal<In, Handover>; HANDOVERS],
     pub reading: Signal<Out, Reading>,
     pub granted: Signal<In, Bit>,
@@ -136,7 +136,7 @@ impl Logic for HostInterface {
         self.mirror.offers.next = self.registers.offers.val();
         self.mirror.offered_buffer.next = self.registers.offered_buffer.val();
         self.mirror.intake.next = self.intake.val();
-        self.mirror_full.next = self.mirror.full.val();
+        self.allowance_spent.next = self.mirror.full.val();
         for i in 0..HANDOVERS {
             self.mirror.handovers[i].next = self.handovers[i].val();
         }

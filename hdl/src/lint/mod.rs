@@ -14,6 +14,7 @@ mod tests;
 mod text;
 mod value;
 
+use std::collections::HashSet;
 use std::fmt;
 
 use rust_hdl::prelude::{Atom, Block, Probe, Verilog};
@@ -60,6 +61,8 @@ pub enum Fault {
     UnknownName,
     #[error("Verilog drops the sign when any operand is unsigned; use `Bits`")]
     Signed,
+    #[error("a field and a child's port have this one name in Verilog; rename either")]
+    NameClash,
 }
 
 /// One fault, and where it first occurs.
@@ -102,10 +105,22 @@ struct Walk {
     findings: Vec<Finding>,
 }
 
+#[derive(Default)]
 struct Instance {
     name: String,
     interfaces: Vec<String>,
     names: Names,
+    /// Each name as it is emitted, with `_` for `$`.
+    flat_names: HashSet<String>,
+    clashes: Vec<String>,
+}
+
+impl Instance {
+    fn claim(&mut self, name: &str) {
+        if !self.flat_names.insert(name.replace('$', "_")) {
+            self.clashes.push(name.into());
+        }
+    }
 }
 
 impl Walk {
@@ -116,7 +131,10 @@ impl Walk {
 
 impl Probe for Walk {
     fn visit_start_scope(&mut self, name: &str, _: &dyn Block) {
-        self.open.push(Instance { name: name.into(), interfaces: vec![], names: Names::default() });
+        if let Some(parent) = self.open.last_mut() {
+            parent.claim(name);
+        }
+        self.open.push(Instance { name: name.into(), ..Instance::default() });
     }
 
     fn visit_start_namespace(&mut self, name: &str, _: &dyn Block) {
@@ -126,8 +144,13 @@ impl Probe for Walk {
     fn visit_atom(&mut self, name: &str, atom: &dyn Atom) {
         let name = self.current().interfaces.concat() + name;
         if let [.., parent, child] = &mut self.open[..] {
-            parent.names.declare_of_child(format!("{}${name}", child.name), atom);
+            let port = format!("{}${name}", child.name);
+            if atom.kind().is_parameter() {
+                parent.claim(&port);
+            }
+            parent.names.declare_of_child(port, atom);
         }
+        self.current().claim(&name);
         self.current().names.declare(name, atom);
     }
 
@@ -136,14 +159,17 @@ impl Probe for Walk {
     }
 
     fn visit_end_scope(&mut self, _: &str, block: &dyn Block) {
+        let Instance { names, clashes, .. } = self.current();
+        let mut faults: Vec<_> = clashes.drain(..).map(|name| (Fault::NameClash, name)).collect();
         if let Verilog::Combinatorial(statements) = block.hdl() {
-            for (fault, expression) in kernel::check(&self.current().names, &statements) {
-                let expression = expression.replace('$', ".");
-                if !self.findings.iter().any(|f| f.fault == fault && f.expression == expression) {
-                    let path: Vec<_> = self.open.iter().map(|block| block.name.as_str()).collect();
-                    let block = path.join(".").replace('$', ".");
-                    self.findings.push(Finding { block, expression, fault });
-                }
+            faults.extend(kernel::check(names, &statements));
+        }
+        for (fault, expression) in faults {
+            let expression = expression.replace('$', ".");
+            if !self.findings.iter().any(|f| f.fault == fault && f.expression == expression) {
+                let path: Vec<_> = self.open.iter().map(|block| block.name.as_str()).collect();
+                let block = path.join(".").replace('$', ".");
+                self.findings.push(Finding { block, expression, fault });
             }
         }
         self.open.pop();

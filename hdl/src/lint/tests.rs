@@ -291,6 +291,20 @@ fn built_trees_need_their_parentheses() {
 }
 
 #[test]
+fn a_field_may_not_have_the_name_of_a_childs_port() {
+    let bad = block!({ relay_to_data: Signal<Out, Bits<8>>, relay: Relay } #[hdl_gen] fn update(&mut self) {
+        self.relay.from.data.next = self.a.val();
+        self.relay_to_data.next = self.relay.to.data.val();
+    });
+    let good = block!({ relayed: Signal<Out, Bits<8>>, relay: Relay } #[hdl_gen] fn update(&mut self) {
+        self.relay.from.data.next = self.a.val();
+        self.relayed.next = self.relay.to.data.val();
+    });
+    assert_eq!(check(&bad).unwrap_err().findings[0].fault, Fault::NameClash);
+    assert_eq!(check(&good), Ok(()));
+}
+
+#[test]
 fn the_message_names_the_block_the_expression_and_the_fix() {
     let bad = block!({ y: Flag } #[hdl_gen] fn update(&mut self) {
         self.y.next = self.a.val() & self.b.val() == 0;
