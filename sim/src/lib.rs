@@ -1,7 +1,8 @@
-//! Simulated cards, capture replay and benchmarks.
+//! Simulated cards, capture replay, the fabric simulator and benchmarks.
 
 pub mod bench;
 pub mod benchmark;
 pub mod capture;
+pub mod fabric;
 pub mod replay;
 pub mod traffic;

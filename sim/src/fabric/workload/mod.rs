@@ -1,0 +1,50 @@
+//! What the hosts send.
+
+use std::time::Duration;
+
+use super::topology::NodeId;
+
+/// The QPs between two hosts that carry a series of messages. They keep their congestion state
+/// from one message to the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Connection {
+    /// Where the data comes from, whichever side posts the request.
+    pub src: NodeId,
+    /// Where it goes: another host.
+    pub dst: NodeId,
+    /// From 0 to 7.
+    pub priority: u8,
+}
+
+/// A point of synchronisation. It opens when every message that signals it has reached its
+/// receiver. Gates are numbered from 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct GateId(pub u32);
+
+/// One transfer. Its flow time runs from when it is posted to its completion at the requester.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Message {
+    /// Its place among the connections.
+    pub connection: u32,
+    /// The part of the workload that it belongs to.
+    pub part: u8,
+    /// Its payload.
+    pub bytes: u64,
+    /// It is posted no earlier than this.
+    pub start: Duration,
+    /// Nor before this opens. All that signal the gate come earlier in the list of messages.
+    pub awaits: Option<GateId>,
+    /// The gate that waits for it.
+    pub signals: Option<GateId>,
+}
+
+/// Messages, of which the first starts at time zero.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Workload {
+    /// The name of each part, whose flow times are reported apart.
+    pub parts: Vec<String>,
+    /// The connections.
+    pub connections: Vec<Connection>,
+    /// The messages.
+    pub messages: Vec<Message>,
+}
