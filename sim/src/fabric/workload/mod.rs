@@ -1,8 +1,35 @@
 //! What the hosts send.
 
+mod draft;
+mod error;
+mod flow_file;
+mod hosts;
+mod lines;
+mod options;
+mod pairs;
+mod parameter_server;
+mod pattern;
+mod poisson;
+mod ring;
+mod rounds;
+mod sizes;
+
 use std::time::Duration;
 
 use super::topology::NodeId;
+pub use error::{Fault, WorkloadError};
+pub use pattern::Pattern;
+
+/// The most parts of a workload.
+pub const MAX_PARTS: usize = 255;
+/// The most messages of a workload, and so the most connections.
+pub const MAX_MESSAGES: u64 = 1 << 24;
+/// The most bytes of a message.
+pub const MAX_BYTES: u64 = 1 << 40;
+/// The latest start of a part, and of a message within its part.
+pub const MAX_START: Duration = Duration::from_secs(3600);
+/// The highest priority.
+const MAX_PRIORITY: u64 = 7;
 
 /// The QPs between two hosts that carry a series of messages. They keep their congestion state
 /// from one message to the next.
