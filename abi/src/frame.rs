@@ -239,6 +239,11 @@ impl Fate {
         self <= Self::RelayedOnBackup
     }
 
+    /// Whether the frame neither leaves nor was the card's to take.
+    pub fn is_loss(self) -> bool {
+        !self.leaves() && !matches!(self, Self::PauseEnded | Self::Answered)
+    }
+
     /// Whether the frame had no right to come. Its addresses may be forged, so it misses the flow
     /// table whatever that holds, and cannot touch another's record.
     pub fn is_trespass(self) -> bool {

@@ -9,6 +9,7 @@
 //! unmapped address. No frame can cause that.
 
 mod bus;
+mod cabled;
 mod clock;
 mod conditions;
 mod far_end;
@@ -33,6 +34,7 @@ use heddle_abi::sizes::SizeError;
 use heddle_abi::{Class, Counter, Fate, PortId, PriorityCounter, Sizes};
 
 pub use bus::BenchBus;
+pub use cabled::{Cabled, Departure};
 pub use clock::Cycles;
 pub use conditions::{Conditions, Pacing, Stall};
 use far_end::Peer;

@@ -8,6 +8,7 @@ use heddle_abi::settings::WIRE_OVERHEAD;
 use heddle_abi::sizes::BEAT_BYTES;
 use heddle_model::Verdict;
 
+use super::cabled::Departure;
 use super::clock::{Cycles, Pacer};
 use super::far_end::Peer;
 use super::journeys::{Journeys, Outcome, Ticket};
@@ -63,6 +64,10 @@ pub(crate) struct Wires {
     pub watcher: Option<Watcher>,
     pub beats_received: u64,
     pub beats_stored: u64,
+    /// Frames that were meant for someone else and did not leave.
+    pub dropped: u64,
+    /// If there is this list, all that the card sends goes to it.
+    pub departures: Option<Vec<Departure>>,
 }
 
 /// What a core uses.
@@ -88,6 +93,7 @@ impl Wires {
 
     /// The core judges the oldest frame that entered by `port`.
     pub fn judge(&mut self, port: PortId, now: Cycles, verdict: Verdict) {
+        self.dropped += u64::from(verdict.fate.is_loss());
         if let Some((Some(ticket), entered)) = self.ports[port as usize].entered.pop_front() {
             self.journeys.judge(ticket, entered, now, verdict);
         }
@@ -105,6 +111,9 @@ impl Wires {
         let end = outbound.send(began, frame.len() + WIRE_OVERHEAD);
         if let Some(watch) = &mut self.watcher {
             watch(Passage { port, outbound: true, start, end, frame: &frame });
+        }
+        if let Some(departures) = &mut self.departures {
+            return departures.push(Departure { port, start, end, frame });
         }
         if let Some(peer) = peer {
             peer.receive(end, &frame);
@@ -146,6 +155,8 @@ impl Wires {
             watcher: None,
             beats_received: 0,
             beats_stored: 0,
+            dropped: 0,
+            departures: None,
         }
     }
 
@@ -162,7 +173,7 @@ impl Wires {
         self.carry(port, bytes, bad_fcs, earliest, Some(ticket));
     }
 
-    fn carry(
+    pub fn carry(
         &mut self,
         port: PortId,
         bytes: Vec<u8>,

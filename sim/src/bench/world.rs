@@ -47,10 +47,20 @@ impl World {
         Self { now: Cycles(0), core, wires, link, faults, last_owner, links_changed: true }
     }
 
+    /// When the core next has to run. A past time means now.
+    fn core_work(&self) -> Cycles {
+        let work = self.core.next_work(&self.wires, &self.link);
+        if self.links_changed { self.now } else { work.min(self.link.next_arrival()) }
+    }
+
+    /// The same, if it has any work.
+    pub fn next_work(&self) -> Option<Cycles> {
+        Some(self.core_work().max(self.now)).filter(|&work| work != Cycles::NEVER)
+    }
+
     /// Runs the next cycle in which anything happens, if there is one before `deadline`.
     fn step(&mut self, deadline: Cycles) -> bool {
-        let work = self.core.next_work(&self.wires, &self.link);
-        let work = if self.links_changed { self.now } else { work.min(self.link.next_arrival()) };
+        let work = self.core_work();
         let next = work.min(self.wires.next_peer_work()).max(self.now);
         if next >= deadline {
             return false;

@@ -1,7 +1,12 @@
 //! A deterministic packet-level simulator of a RoCEv2 fabric, with or without cards.
 
 pub mod bound;
+mod classes;
+mod frames;
+mod network;
+mod nic;
 pub mod outcome;
+mod packet;
 pub mod segments;
 pub mod settings;
 pub mod topology;
@@ -23,6 +28,15 @@ use workload::Workload;
 
 /// The most QPs of one connection.
 pub const MAX_QPS: u32 = 4096;
+
+/// The time of what is not going to happen.
+const NEVER: u64 = u64::MAX;
+
+/// A span in nanoseconds. One of more than a week counts as that, so that no sum of times overflows.
+#[inline]
+fn nanos(span: Duration) -> u64 {
+    span.as_secs().min(7 * 24 * 3600) * 1_000_000_000 + u64::from(span.subsec_nanos())
+}
 
 /// How traffic is spread over paths.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -130,7 +144,7 @@ impl<'a> Scenario<'a> {
     }
 
     /// Runs it. Now and then, `progress` is told the payload bytes delivered since it was last told.
-    pub fn run(&self, _progress: impl FnMut(u64)) -> Result<Run, FabricError> {
-        todo!()
+    pub fn run(&self, progress: impl FnMut(u64)) -> Result<Run, FabricError> {
+        network::Network::new(self)?.run(progress)
     }
 }

@@ -30,7 +30,7 @@ pub fn tagged(frame: &[u8], tpid: u16, vlan: u16) -> Vec<u8> {
 }
 
 /// The Internet checksum of `bytes`, beginning from the sum `start`.
-fn checksum(start: u32, bytes: &[u8]) -> u16 {
+pub(crate) fn checksum(start: u32, bytes: &[u8]) -> u16 {
     let word = |pair: &[u8]| u32::from(pair[0]) << 8 | u32::from(*pair.get(1).unwrap_or(&0));
     let fold = |sum: u32| (sum & 0xFFFF) + (sum >> 16);
     !(fold(fold(start + bytes.chunks(2).map(word).sum::<u32>())) as u16)

@@ -1,0 +1,61 @@
+//! A bench whose cables lead to a larger simulation, which keeps the time.
+
+use heddle_abi::PortId;
+
+use super::Bench;
+use super::clock::Cycles;
+
+/// A frame that a card has sent.
+pub struct Departure {
+    /// The port.
+    pub port: PortId,
+    /// When it takes the wire.
+    pub start: Cycles,
+    /// When the wire is free for the next frame.
+    pub end: Cycles,
+    /// The frame, without FCS.
+    pub frame: Vec<u8>,
+}
+
+/// A card that is fed frames ahead of their time, and hands over those that it sends. Its frames
+/// have no outcomes.
+pub struct Cabled(Bench);
+
+impl Cabled {
+    /// Takes over a bench's cables.
+    pub fn new(bench: Bench) -> Self {
+        bench.world().wires.departures = Some(Vec::new());
+        Self(bench)
+    }
+
+    /// The bench, for its registers.
+    pub fn bench(&self) -> &Bench {
+        &self.0
+    }
+
+    /// The next cycle that the card will run.
+    pub fn now(&self) -> Cycles {
+        self.0.world().now
+    }
+
+    /// Queues a frame whose first bit comes at `at`, and returns when the card next has work.
+    pub fn feed(&self, port: PortId, frame: Vec<u8>, at: Cycles) -> Option<Cycles> {
+        let world = &mut *self.0.world();
+        world.wires.carry(port, frame, false, at.max(world.now), None);
+        world.next_work()
+    }
+
+    /// Runs the cycles before `end`, adds what the card sent to `sent`, and returns when it next
+    /// has work.
+    pub fn run_until(&self, end: Cycles, sent: &mut Vec<Departure>) -> Option<Cycles> {
+        let world = &mut *self.0.world();
+        world.run(end - world.now, |_| false);
+        world.wires.departures.iter_mut().for_each(|departures| sent.append(departures));
+        world.next_work()
+    }
+
+    /// The frames that the card has dropped.
+    pub fn dropped(&self) -> u64 {
+        self.0.world().wires.dropped
+    }
+}

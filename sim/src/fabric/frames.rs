@@ -1,0 +1,139 @@
+//! Packets as real frames, and back. All are untagged IPv4, and host 0 is 10.0.0.1.
+
+use std::net::Ipv4Addr;
+
+use heddle_abi::headers::{
+    Aeth, Bth, CONGESTION_EXPERIENCED, Ethernet, Ipv4, ROCE_PORT, Reth, Udp, aeth_kind, ether_type,
+};
+use heddle_abi::opcode::{CNP, RC_ACKNOWLEDGE, TRAITS};
+use heddle_abi::{Qpn, icrc};
+
+use super::classes::Classes;
+use super::packet::{End, Packet, Segment, flow_hash};
+use super::settings::Framing;
+use crate::traffic::{self, Roce};
+
+const FIRST_ADDRESS: u32 = Ipv4Addr::new(10, 0, 0, 1).to_bits();
+const FIRST_QPN: u32 = 0x100;
+/// The QPs whose ends can all have a number of their own.
+pub const MOST_QPS: u64 = (Qpn::MAX.0 - FIRST_QPN) as u64 / 2;
+const ECT: u8 = 2;
+/// An ACK's code for no limit on credits.
+const NO_CREDITS: u8 = 0x1F;
+
+const UDP_AT: usize = Ethernet::BYTES + Ipv4::BYTES;
+const BTH_AT: usize = UDP_AT + Udp::BYTES;
+const EXTENSION_AT: usize = BTH_AT + Bth::BYTES;
+
+/// What a segment's headers say beside it.
+#[derive(Clone, Copy)]
+pub struct Envelope {
+    pub src: u32,
+    pub src_port: u16,
+    pub dscp: u8,
+}
+
+/// Makes frames, and keeps its buffers from one to the next.
+pub struct Encoder(Roce);
+
+impl Encoder {
+    pub fn new() -> Self {
+        Self(Roce::new(CNP))
+    }
+
+    pub fn encode(&mut self, packet: &Packet, to: End, segment: &Segment, on: Envelope) -> Vec<u8> {
+        let roce = &mut self.0;
+        let address = |host: u32| Ipv4Addr::from_bits(FIRST_ADDRESS + host).into();
+        (roce.src, roce.dst, roce.src_port) = (address(on.src), address(packet.dst), on.src_port);
+        roce.dscp = on.dscp;
+        roce.ecn =
+            if packet.marked { CONGESTION_EXPERIENCED } else { ECT * u8::from(packet.markable) };
+        roce.ip_id = segment.attempt;
+        roce.bth = Bth {
+            opcode: segment.opcode,
+            becn: segment.becn || segment.opcode == CNP,
+            dest_qp: Qpn(FIRST_QPN + to.0),
+            ack_request: segment.ack_request,
+            psn: segment.psn,
+            ..roce.bth
+        };
+        roce.extension.clear();
+        if TRAITS[usize::from(segment.opcode)].has_aeth {
+            let (kind, code) = if segment.nak { (aeth_kind::NAK, 0) } else { (0, NO_CREDITS) };
+            roce.extension.extend(Aeth { kind, code, ..Aeth::default() }.to_bytes());
+        } else if segment.length != 0 {
+            roce.extension.extend(Reth { length: segment.length, ..Reth::default() }.to_bytes());
+        }
+        // Payloads differ, so the ICRC shows if a card mixes up two.
+        roce.payload.clear();
+        roce.payload.resize(segment.payload.into(), segment.psn.0 as u8 | 0x80);
+        roce.build()
+    }
+}
+
+fn ip_header(frame: &[u8]) -> Option<Ipv4> {
+    let is_ip = Ethernet::read(frame)?.ether_type == ether_type::IPV4;
+    Ipv4::read(&frame[Ethernet::BYTES..]).filter(|_| is_ip)
+}
+
+/// What a switch makes of a frame, unless it is for no host.
+pub fn route(frame: &[u8], hosts: usize, classes: &Classes, framing: Framing) -> Option<Packet> {
+    let (ip, udp) = (ip_header(frame)?, Udp::read(&frame[UDP_AT..])?);
+    let [src, dst] = [ip.src, ip.dst].map(|address| address.wrapping_sub(FIRST_ADDRESS));
+    ((dst as usize) < hosts).then(|| Packet {
+        dst,
+        hash: flow_hash(src, dst, udp.src_port, udp.dst_port),
+        wire_bytes: framing.wire_bytes(frame.len() as u32) as u16,
+        class: classes.with_dscp(ip.dscp),
+        markable: ip.ecn != 0,
+        marked: ip.ecn == CONGESTION_EXPERIENCED,
+        ..Packet::default()
+    })
+}
+
+/// Gives a frame the mark that a switch has given its packet.
+pub fn mark(frame: &mut [u8]) {
+    if let Some(old) = ip_header(frame) {
+        let ip = Ipv4 { ecn: CONGESTION_EXPERIENCED, checksum: 0, ..old };
+        let ip = Ipv4 { checksum: traffic::checksum(0, &ip.to_bytes()), ..ip };
+        frame[Ethernet::BYTES..UDP_AT].copy_from_slice(&ip.to_bytes());
+    }
+}
+
+/// What a NIC makes of a frame.
+pub enum Decoded {
+    Segment(End, Segment),
+    /// It is not RoCE.
+    Other,
+    Damaged,
+}
+
+pub fn decode(frame: &[u8]) -> Decoded {
+    let headers = ip_header(frame).zip(frame.get(UDP_AT..).and_then(Udp::read));
+    match headers {
+        Some((ip, udp)) if udp.dst_port == ROCE_PORT => {
+            decode_roce(frame, &ip, &udp).unwrap_or(Decoded::Damaged)
+        }
+        _ => Decoded::Other,
+    }
+}
+
+fn decode_roce(frame: &[u8], ip: &Ipv4, udp: &Udp) -> Option<Decoded> {
+    let (frame, sent_icrc) = frame.get(..UDP_AT + usize::from(udp.length))?.split_last_chunk()?;
+    let (bth, rest) = (Bth::read(frame.get(BTH_AT..)?)?, frame.get(EXTENSION_AT..)?);
+    let extension = usize::from(TRAITS[usize::from(bth.opcode)].extension_bytes);
+    let segment = Segment {
+        opcode: bth.opcode,
+        psn: bth.psn,
+        payload: rest.len().checked_sub(extension + usize::from(bth.pad))? as u16,
+        length: 0,
+        attempt: ip.id,
+        ack_request: bth.ack_request,
+        nak: bth.opcode == RC_ACKNOWLEDGE && Aeth::read(rest)?.kind == aeth_kind::NAK,
+        becn: bth.becn,
+    };
+    let to = End(bth.dest_qp.0.checked_sub(FIRST_QPN)?);
+    let is_whole = icrc::compute(&frame[Ethernet::BYTES..]) == *sent_icrc
+        && traffic::checksum(0, &frame[Ethernet::BYTES..UDP_AT]) == 0;
+    is_whole.then_some(Decoded::Segment(to, segment))
+}
