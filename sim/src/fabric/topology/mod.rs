@@ -3,15 +3,18 @@
 mod checks;
 mod edit;
 mod error;
+mod files;
 mod generators;
 mod naming;
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::path::Path;
 use std::time::Duration;
 
 pub use checks::{DELAYS, MAX_HOSTS, MAX_LINKS, MAX_PORTS, MAX_SWITCHES, RATES};
 pub use error::TopologyError;
+pub use files::MAX_FILE_BYTES;
 
 /// A host or a switch. Hosts come first, so a host's id is also its number.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -95,7 +98,10 @@ impl Topology {
     pub fn from_spec(spec: &str) -> Result<Self, TopologyError> {
         match generators::generate(spec) {
             Some(made) => made.map_err(|cause| TopologyError::Spec { spec: spec.into(), cause }),
-            None => Err(TopologyError::Unknown(spec.into())),
+            None if matches!(Path::new(spec).try_exists(), Ok(false)) => {
+                Err(TopologyError::Unknown(spec.into()))
+            }
+            None => Self::load(Path::new(spec)),
         }
     }
 
@@ -161,3 +167,6 @@ fn hops_from(sources: Range<usize>, nodes: usize, links: &[Link]) -> Vec<Option<
     }
     hops
 }
+
+#[cfg(test)]
+mod tests;
