@@ -3,6 +3,7 @@
 pub mod bound;
 mod classes;
 mod frames;
+pub mod keys;
 mod network;
 mod nic;
 pub mod outcome;
