@@ -59,7 +59,7 @@ pub enum Fault {
     #[error("it needs a sender and a receiver that are different hosts")]
     Alone,
     /// A host is paired with itself.
-    #[error("host {0} would send to itself")]
+    #[error("{0} would send to itself")]
     ToItself(String),
     /// It goes on too long.
     #[error("its last round would start after more than an hour; ask for fewer")]

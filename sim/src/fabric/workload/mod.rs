@@ -13,6 +13,8 @@ mod poisson;
 mod ring;
 mod rounds;
 mod sizes;
+#[cfg(test)]
+mod tests;
 
 use std::time::Duration;
 
