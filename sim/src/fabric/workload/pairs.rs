@@ -86,7 +86,7 @@ impl Pairs {
         let (from, to) = (&pairs.from, &pairs.to);
         let looped = from.iter().zip(to).find(|(src, dst)| src == dst);
         match (pairing, looped) {
-            _ if pairs.messages() == 0 => Err(Fault::Alone),
+            _ if to.is_empty() || pairs.messages() == 0 => Err(Fault::Alone),
             (Pairing::InOrder | Pairing::Shuffled, _) if from.len() != to.len() => {
                 Err(Fault::Unfit(format!(
                     "{} senders cannot be paired with {} receivers; give as many of each",

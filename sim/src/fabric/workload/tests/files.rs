@@ -44,7 +44,10 @@ fn a_bad_flow_file_is_refused_with_the_cause() {
         ("1\n0 8 3 1000 -0.5\n", "start `-0.5`"),
         ("1\n0 8 3 1000 nan\n", "start `nan`"),
         ("1\n0 8 3 1000\n", "`0 8 3 1000` is not `src dst"),
-        ("2\n0 8 3 100 1000 2\n0 8 3 100 1000\n", "line 3: it has 5 fields, and the first flow has 6"),
+        (
+            "2\n0 8 3 100 1000 2\n0 8 3 100 1000\n",
+            "line 3: it has 5 fields, and the first flow has 6",
+        ),
         ("2\n0 8 3 1000 2\n0 8 3 1000 2000000\n", "flow 2 starts more than an hour after"),
         (&long, "line 1: it has 4096 bytes or more"),
     ];

@@ -27,7 +27,8 @@ fn a_permutation_leaves_its_leaves_as_far_as_it_can() {
 
 #[test]
 fn a_seed_decides_each_part_apart() {
-    let last = |specs, seed| pairs(&draw_on(&fabric(), specs, seed)).rchunks(64).next().unwrap().to_vec();
+    let last =
+        |specs, seed| pairs(&draw_on(&fabric(), specs, seed)).rchunks(64).next().unwrap().to_vec();
     let twice = &["permutation:1MB", "permutation:1MB"][..];
     assert_eq!(last(twice, 1), last(&["poisson:1MB", "permutation:1MB"], 1));
     assert_ne!(last(twice, 1), last(twice, 2));
@@ -86,7 +87,8 @@ fn rounds_wait_for_each_other_or_for_the_clock() {
 
 #[test]
 fn parts_have_their_own_start_priority_and_gates() {
-    let specs = ["incast:1MB,rounds=2,start=1ms", " Flow : 4 kb , TO=1, start=3ms,priority=5,rounds=2,"];
+    let specs =
+        ["incast:1MB,rounds=2,start=1ms", " Flow : 4 kb , TO=1, start=3ms,priority=5,rounds=2,"];
     let workload = draw_on(&fabric(), &specs, 1);
     let (first, last) = (workload.messages[0], *workload.messages.last().unwrap());
     assert_eq!((last.part, last.bytes, last.start.as_millis()), (1, 4000, 2));

@@ -1,3 +1,5 @@
+mod runs;
+
 use std::time::Duration;
 
 use super::{Bounds, bounds};
