@@ -1,6 +1,6 @@
 //! A bench whose cables lead to a larger simulation, which keeps the time.
 
-use heddle_abi::PortId;
+use heddle_abi::{PortId, PriorityCounter};
 
 use super::Bench;
 use super::clock::Cycles;
@@ -28,11 +28,6 @@ impl Cabled {
         Self(bench)
     }
 
-    /// The bench, for its registers.
-    pub fn bench(&self) -> &Bench {
-        &self.0
-    }
-
     /// The next cycle that the card will run.
     pub fn now(&self) -> Cycles {
         self.0.world().now
@@ -52,6 +47,12 @@ impl Cabled {
         world.run(end - world.now, |_| false);
         world.wires.departures.iter_mut().for_each(|departures| sent.append(departures));
         world.next_work()
+    }
+
+    /// The frames of these priorities that the card has marked. Reading them runs it on.
+    pub fn marked(&self, priorities: &[u8]) -> u64 {
+        let read = |port, priority| self.0.priority_counter(port, priority, PriorityCounter::RxMarked);
+        priorities.iter().flat_map(|&priority| PortId::ALL.map(|port| read(port, priority))).sum()
     }
 
     /// The frames that the card has dropped.

@@ -35,6 +35,10 @@ impl Classes {
         URGENT + 1..self.count() as u8
     }
 
+    pub fn data_priorities(&self) -> &[u8] {
+        &self.priorities[usize::from(URGENT) + 1..]
+    }
+
     pub fn priority(&self, class: u8) -> u8 {
         self.priorities[usize::from(class)]
     }

@@ -101,6 +101,7 @@ pub fn mark(frame: &mut [u8]) {
 }
 
 /// What a NIC makes of a frame.
+#[derive(Debug, PartialEq, Eq)]
 pub enum Decoded {
     Segment(End, Segment),
     /// It is not RoCE.
@@ -122,18 +123,70 @@ fn decode_roce(frame: &[u8], ip: &Ipv4, udp: &Udp) -> Option<Decoded> {
     let (frame, sent_icrc) = frame.get(..UDP_AT + usize::from(udp.length))?.split_last_chunk()?;
     let (bth, rest) = (Bth::read(frame.get(BTH_AT..)?)?, frame.get(EXTENSION_AT..)?);
     let extension = usize::from(TRAITS[usize::from(bth.opcode)].extension_bytes);
+    let has_reth = extension == Reth::BYTES && bth.opcode != CNP;
     let segment = Segment {
         opcode: bth.opcode,
         psn: bth.psn,
         payload: rest.len().checked_sub(extension + usize::from(bth.pad))? as u16,
-        length: 0,
+        length: if has_reth { Reth::read(rest)?.length } else { 0 },
         attempt: ip.id,
         ack_request: bth.ack_request,
         nak: bth.opcode == RC_ACKNOWLEDGE && Aeth::read(rest)?.kind == aeth_kind::NAK,
-        becn: bth.becn,
+        becn: bth.becn && bth.opcode != CNP,
     };
     let to = End(bth.dest_qp.0.checked_sub(FIRST_QPN)?);
     let is_whole = icrc::compute(&frame[Ethernet::BYTES..]) == *sent_icrc
         && traffic::checksum(0, &frame[Ethernet::BYTES..UDP_AT]) == 0;
     is_whole.then_some(Decoded::Segment(to, segment))
+}
+
+#[cfg(test)]
+mod tests {
+    use heddle_abi::opcode::RC_READ_REQUEST;
+    use heddle_abi::{Class, PortId, Psn};
+
+    use super::*;
+    use crate::fabric::segments::{Verb, frame_length};
+    use crate::fabric::workload::Workload;
+
+    fn segments() -> Vec<Segment> {
+        let plain = Segment { psn: Psn(0xFF_FFFF), attempt: 9, ..Segment::default() };
+        let mut all = vec![
+            Segment { opcode: CNP, ..Segment::default() },
+            Segment { opcode: RC_ACKNOWLEDGE, becn: true, ..plain },
+            Segment { opcode: RC_ACKNOWLEDGE, nak: true, ..plain },
+            Segment { opcode: RC_READ_REQUEST, length: 1 << 30, ack_request: true, ..plain },
+        ];
+        for verb in [Verb::Write, Verb::Send, Verb::Read] {
+            for (first, last) in [(true, false), (false, false), (false, true), (true, true)] {
+                let opcode = verb.opcode(first, last);
+                let length = if first && verb == Verb::Write { 5000 } else { 0 };
+                all.extend([0, 1, 4096].map(|payload| Segment { opcode, payload, length, ..plain }));
+            }
+        }
+        all
+    }
+
+    #[test]
+    fn every_segment_survives_as_a_frame_that_the_card_accepts() {
+        let classes = Classes::of(&Workload::default()).unwrap();
+        let packet = Packet { dst: 300, markable: true, ..Packet::default() };
+        let envelope = Envelope { src: 7, src_port: 0xC123, dscp: 26 };
+        for segment in segments() {
+            let mut frame = Encoder::new().encode(&packet, End(5), &segment, envelope);
+            assert_eq!(frame.len() as u32, frame_length(segment.opcode, segment.payload.into()));
+            for marked in [false, true] {
+                assert_eq!(decode(&frame), Decoded::Segment(End(5), segment));
+                let parsed = heddle_model::parse(&frame, PortId::Host);
+                assert_eq!(parsed.class, Class::Roce, "{segment:?}");
+                assert_eq!((parsed.sample.icrc_error, parsed.sample.marked), (false, marked));
+                let routed = route(&frame, 301, &classes, Framing::ETHERNET).unwrap();
+                assert_eq!((routed.dst, routed.marked), (300, marked));
+                assert_eq!(routed.hash, flow_hash(7, 300, 0xC123, ROCE_PORT));
+                mark(&mut frame);
+            }
+            frame[EXTENSION_AT - 1] ^= 1;
+            assert_eq!(decode(&frame), Decoded::Damaged);
+        }
+    }
 }

@@ -10,6 +10,7 @@ pub mod outcome;
 mod packet;
 pub mod segments;
 pub mod settings;
+mod stored;
 pub mod topology;
 pub mod workload;
 
@@ -35,8 +36,9 @@ const NEVER: u64 = u64::MAX;
 
 /// A span in nanoseconds. One of more than a week counts as that, so that no sum of times overflows.
 #[inline]
-fn nanos(span: Duration) -> u64 {
-    span.as_secs().min(7 * 24 * 3600) * 1_000_000_000 + u64::from(span.subsec_nanos())
+const fn nanos(span: Duration) -> u64 {
+    const WEEK: Duration = Duration::from_secs(7 * 24 * 3600);
+    (if span.as_secs() < WEEK.as_secs() { span } else { WEEK }).as_nanos() as u64
 }
 
 /// How traffic is spread over paths.
@@ -54,7 +56,7 @@ pub enum Balance {
 /// The cards of a run with [`Balance::Heddle`].
 #[derive(Clone, Debug)]
 pub struct Cards {
-    /// What stands in for each host's card, by host.
+    /// What stands in for each host's card, by host. Hosts past its end have none.
     pub engines: Vec<Option<Engine>>,
     /// What the driver loads. With none, it is made to suit the fabric.
     pub config: Option<Config>,
@@ -135,7 +137,7 @@ impl<'a> Scenario<'a> {
 
     /// What stands in for a host's card, if it has one.
     pub fn engine(&self, host: NodeId) -> Option<Engine> {
-        let engine = self.cards.map_or(Some(Engine::Model), |cards| cards.engines[host.index()]);
+        let engine = self.cards.map_or(Some(Engine::Model), |cards| *cards.engines.get(host.index())?);
         engine.filter(|_| self.balance == Balance::Heddle)
     }
 

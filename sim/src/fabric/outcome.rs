@@ -104,7 +104,7 @@ impl Spread {
 /// Switches that each wait for the next to lift its pause.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Deadlock {
-    /// When the last packet moved on the cycle.
+    /// When the last of its pauses took hold.
     pub since_us: f64,
     /// The priority that is stuck.
     pub priority: u8,

@@ -2,6 +2,8 @@
 
 use heddle_abi::Psn;
 
+use super::stored::Stored;
+
 /// Spreads the bits of two numbers over one, as SplitMix64 does.
 #[inline]
 pub fn mix(a: u64, b: u64) -> u64 {
@@ -92,7 +94,7 @@ pub struct Packet {
 pub struct Packets {
     all: Vec<Packet>,
     free: Vec<u32>,
-    frames: Vec<Vec<u8>>,
+    frames: Vec<Stored>,
 }
 
 impl Packets {
@@ -106,16 +108,16 @@ impl Packets {
         id
     }
 
-    pub fn add_frame(&mut self, packet: Packet, frame: Vec<u8>) -> u32 {
+    pub fn add_frame(&mut self, packet: Packet, frame: &[u8]) -> u32 {
         let id = self.add(Packet { body: Body::Frame, ..packet });
-        self.frames.resize(self.all.len(), Vec::new());
-        self.frames[id as usize] = frame;
+        self.frames.resize_with(self.all.len(), Stored::default);
+        self.frames[id as usize].set(frame);
         id
     }
 
     /// The bytes of a packet whose body is a frame.
-    pub fn frame(&mut self, id: u32) -> &mut Vec<u8> {
-        &mut self.frames[id as usize]
+    pub fn frame(&self, id: u32) -> Vec<u8> {
+        self.frames[id as usize].get()
     }
 
     #[inline]

@@ -58,10 +58,20 @@ pub struct Transport {
     pub urgent_acks: bool,
     /// How soon a gap is answered with another NAK. With none, it gets one.
     pub nak_interval: Option<Duration>,
-    /// How long a requester waits for an answer.
+    /// How long a requester first waits for an answer.
     pub timeout: Duration,
     /// How often it tries again without progress, before its QP fails.
     pub retries: u8,
+}
+
+impl Transport {
+    /// The nanoseconds that a requester waits after so many timeouts in a row. They double up to a
+    /// limit, as with ConnectX's adaptive retransmission, so that long queues alone fail no QP.
+    #[inline]
+    pub(super) fn wait(&self, timeouts: u8) -> u64 {
+        const MOST_DOUBLINGS: u8 = 6;
+        super::nanos(self.timeout) << timeouts.min(MOST_DOUBLINGS)
+    }
 }
 
 /// How a receiver tells a sender of marks.
@@ -149,7 +159,6 @@ impl Settings {
             ack_every: 16,
             urgent_acks: false,
             nak_interval: None,
-            // A QP's `timeout` of 8.
             timeout: Duration::from_nanos(4096 << 8),
             retries: 7,
         },

@@ -5,14 +5,13 @@ use std::path::Path;
 use std::time::Duration;
 
 use heddle_abi::registers::RingSizes;
-use heddle_abi::{PortId, PriorityCounter, Sizes};
+use heddle_abi::{PortId, Sizes};
 use heddle_driver::config::Config;
 use heddle_driver::{Driver, Options, Traffic};
 
 use super::{Event, Network, PS, picos};
 use crate::bench::{Bench, BenchError, Cabled, Cycles, Departure, Engine, LINE_RATE};
 use crate::fabric::classes::{Classes, URGENT};
-use crate::fabric::outcome::Counts;
 use crate::fabric::topology::NodeId;
 use crate::fabric::{FabricError, NEVER, Scenario, frames};
 use crate::traffic;
@@ -52,7 +51,7 @@ fn fitting_config(scenario: &Scenario, classes: &Classes) -> Result<Config, Fabr
     let lag = scenario.settings.pause_reaction.saturating_sub(Duration::from_micros(2));
     let [host, fabric] =
         [NIC_CABLE, longest].map(|delay| (delay + lag / 2).as_nanos().div_ceil(NANOS_PER_METRE));
-    let priorities = Vec::from_iter(classes.data().map(|class| classes.priority(class)));
+    let priorities = classes.data_priorities();
     let mut text = format!(
         "port.host.cable = {host}\nport.fabric.cable = {fabric}\n\
          pfc.priorities = {priorities:?}\ncnp.priority = {}\n",
@@ -112,17 +111,9 @@ impl Cards {
         Ok(Card { origin: bench.now(), bench, engine, wake_at: NEVER })
     }
 
-    pub fn add_counts(&self, classes: &Classes, counts: &mut Counts) {
-        for card in self.built.iter().flatten() {
-            counts.dropped += card.bench.dropped();
-            for (port, class) in
-                PortId::ALL.into_iter().flat_map(|it| classes.data().map(move |c| (it, c)))
-            {
-                let priority = classes.priority(class);
-                counts.marks +=
-                    card.bench.bench().priority_counter(port, priority, PriorityCounter::RxMarked);
-            }
-        }
+    /// Adds up a count of each card that has been built.
+    pub fn sum(&self, count: impl Fn(&Cabled) -> u64) -> u64 {
+        self.built.iter().flatten().map(|card| count(&card.bench)).sum()
     }
 }
 
@@ -187,7 +178,7 @@ impl Network<'_> {
         let Some(packet) = frames::route(&frame, hosts, &self.classes, self.framing) else {
             return self.counts.dropped += 1;
         };
-        let packet = self.packets.add_frame(packet, frame);
+        let packet = self.packets.add_frame(packet, &frame);
         match port {
             PortId::Host => self.agenda.add(at_nic / PS, Event::Arrive { port: 2 * host, packet }),
             PortId::Fabric => self.cross(2 * host, wire, packet),

@@ -1,26 +1,36 @@
-//! Finds switches that wait for each other's pauses to end.
+//! Ends a run that is stuck, and finds switches that wait for each other's pauses to end.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Event, Network, micros};
 use crate::fabric::nanos;
 use crate::fabric::outcome::Deadlock;
+use crate::fabric::settings::Settings;
+
+/// In nanoseconds.
+const LEAST_PATIENCE: u64 = 1_000_000;
 
 impl Network<'_> {
-    /// A fabric that can still deliver anything does so within this time: a QP at the lowest rate
-    /// sends, and one that has lost a packet times out.
+    /// A QP that has lost one packet makes progress within this time, even at the lowest rate.
     pub(super) fn patience(&self) -> u64 {
-        let settings = &self.scenario.settings;
-        let slowest = 8_000_000_000 * u64::from(settings.transport.mtu) / settings.dcqcn.min_rate;
-        2 * (slowest + nanos(settings.transport.timeout))
+        let Settings { transport, dcqcn, .. } = &self.scenario.settings;
+        let slowest = 8_000_000_000 * u64::from(transport.mtu) / dcqcn.min_rate.max(1);
+        (2 * (slowest + nanos(transport.timeout))).max(LEAST_PATIENCE)
     }
 
-    /// Ends the run if nothing is delivered any more and a cycle of pauses is the cause. With any
-    /// other cause, the QPs run out of retries.
+    /// Within this time, a QP that may send makes progress or runs out of retries.
+    fn endurance(&self) -> u64 {
+        let transport = &self.scenario.settings.transport;
+        let tries = (0..=transport.retries).map(|retry| transport.wait(retry) + self.patience());
+        tries.fold(0, u64::saturating_add)
+    }
+
+    /// Gives up if nothing is delivered any more: soon if a cycle of pauses is the cause, and
+    /// otherwise once no timer can help. A NIC that stays paused sends nothing, so it has no timer.
     pub(super) fn check(&mut self) {
-        if self.now - self.ledger.last_progress >= self.patience() {
-            self.deadlock = self.find_deadlock();
-        }
+        let silence = self.ledger.silence(self.now);
+        self.is_stuck = (silence >= self.endurance() && !self.ledger.has_more())
+            || (silence >= self.patience() && self.find_deadlock().is_some());
         self.agenda.add(self.now + self.patience(), Event::Check);
     }
 

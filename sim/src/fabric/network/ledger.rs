@@ -38,7 +38,7 @@ pub struct Ledger<'a> {
     carried: Vec<u64>,
     pub delivered: u64,
     /// When a message was last posted, or payload accepted.
-    pub last_progress: u64,
+    last_progress: u64,
 }
 
 impl<'a> Ledger<'a> {
@@ -74,7 +74,18 @@ impl<'a> Ledger<'a> {
     /// Whether any message can still complete.
     #[inline]
     pub fn is_open(&self) -> bool {
-        self.requests != 0 || !self.due.is_empty()
+        self.requests != 0 || self.has_more()
+    }
+
+    /// Whether a message waits only for its time.
+    #[inline]
+    pub fn has_more(&self) -> bool {
+        !self.due.is_empty()
+    }
+
+    /// For how long requests have waited with no progress.
+    pub fn silence(&self, now: u64) -> u64 {
+        if self.requests == 0 { 0 } else { now - self.last_progress }
     }
 
     pub fn take_due(&mut self, now: u64) -> Option<u32> {

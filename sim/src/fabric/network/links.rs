@@ -1,17 +1,14 @@
 //! What becomes of a frame that has taken the wire: its delay, its loss, and its capture.
 
 use std::ops::Range;
-use std::path::PathBuf;
-use std::time::Duration;
 
 use heddle_abi::PortId;
 use rand::Rng;
 
 use super::{Event, Network, PS, picos};
-use crate::capture::{Precision, Writer};
 use crate::fabric::packet::Body;
 use crate::fabric::topology::NodeId;
-use crate::fabric::{FabricError, NEVER, Scenario, frames};
+use crate::fabric::{NEVER, Scenario, frames};
 use crate::traffic;
 
 /// Times are picoseconds.
@@ -21,25 +18,11 @@ struct Link {
     is_special: bool,
 }
 
-struct Tap {
-    link: usize,
-    path: PathBuf,
-    writer: Writer,
-}
-
-pub struct Links {
-    all: Vec<Link>,
-    taps: Vec<Tap>,
-}
+pub struct Links(Vec<Link>);
 
 impl Links {
-    pub fn new(scenario: &Scenario) -> Result<Self, FabricError> {
-        let taps =
-            scenario.taps.iter().map(|tap| match Writer::create(&tap.path, Precision::Nano) {
-                Ok(writer) => Ok(Tap { link: tap.link, path: tap.path.clone(), writer }),
-                Err(source) => Err(FabricError::Tap { path: tap.path.clone(), source }),
-            });
-        let all = scenario.topology.links().iter().enumerate().map(|(index, link)| Link {
+    pub fn new(scenario: &Scenario) -> Self {
+        let links = scenario.topology.links().iter().enumerate().map(|(index, link)| Link {
             delay: picos(link.delay),
             is_special: link.loss > 0.0
                 || link.failure.is_some()
@@ -47,17 +30,11 @@ impl Links {
                 || index < scenario.topology.hosts()
                     && scenario.engine(NodeId(index as u32)).is_some(),
         });
-        Ok(Self { all: all.collect(), taps: taps.collect::<Result<_, _>>()? })
+        Self(links.collect())
     }
 
     pub fn delay(&self, link: u32) -> u64 {
-        self.all[link as usize].delay
-    }
-
-    pub fn finish(self) -> Result<(), FabricError> {
-        self.taps.into_iter().try_for_each(|Tap { path, writer, .. }| {
-            writer.finish().map_err(|source| FabricError::Tap { path, source })
-        })
+        self.0[link as usize].delay
     }
 }
 
@@ -65,12 +42,10 @@ impl Network<'_> {
     /// A NIC's or a switch's port sends a packet, over this span of picoseconds.
     #[inline]
     pub(super) fn carry(&mut self, port: u32, wire: Range<u64>, id: u32) {
-        if self.links.all[port as usize / 2].is_special
-            && port.is_multiple_of(2)
+        if port.is_multiple_of(2)
             && self.cards.is_on(port / 2)
         {
-            let frame = self.take_frame(id);
-            return self.feed_card(port / 2, PortId::Host, wire.start, frame);
+            return self.enter_card(port / 2, PortId::Host, wire.start, id);
         }
         self.cross(port, wire, id);
     }
@@ -78,19 +53,18 @@ impl Network<'_> {
     /// A packet takes one of the topology's links. A card is at the host's end of that.
     #[inline]
     pub(super) fn cross(&mut self, port: u32, wire: Range<u64>, id: u32) {
-        let Link { delay, is_special } = self.links.all[port as usize / 2];
+        let Link { delay, is_special } = self.links.0[port as usize / 2];
         self.ports[port].busy += wire.end - wire.start;
         if is_special {
-            if self.is_tapped(port) {
-                let frame = self.frame_of(id).into_owned();
-                self.capture(port, &frame);
+            if self.taps.is_on(port / 2) {
+                let frame = self.frame_of(id);
+                self.capture(port, wire.start, frame);
             }
             if self.is_lost(port, wire.end + delay) {
                 return self.drop_packet(id);
             }
             if self.faces_card(port) {
-                let frame = self.take_frame(id);
-                return self.feed_card(port / 2, PortId::Fabric, wire.start + delay, frame);
+                return self.enter_card(port / 2, PortId::Fabric, wire.start + delay, id);
             }
         }
         let arrival = Event::Arrive { port: port ^ 1, packet: id };
@@ -101,8 +75,8 @@ impl Network<'_> {
     pub(super) fn carry_pause(&mut self, port: u32, wire: Range<u64>, class: u8, quanta: u16) {
         let (delay, priority) = (self.links.delay(port / 2), self.classes.priority(class));
         let frame = || traffic::pfc(&[(priority, quanta)]);
-        if self.is_tapped(port) {
-            self.capture(port, &frame());
+        if self.taps.is_on(port / 2) {
+            self.capture(port, wire.start, frame());
         }
         if self.is_lost(port, wire.end + delay) {
             return;
@@ -130,39 +104,30 @@ impl Network<'_> {
             || (link.loss > 0.0 && self.random.random::<f64>() < link.loss)
     }
 
-    fn is_tapped(&self, port: u32) -> bool {
-        self.links.taps.iter().any(|tap| tap.link == port as usize / 2)
-    }
-
-    fn capture(&mut self, port: u32, frame: &[u8]) {
-        let now = Duration::from_nanos(self.now);
-        for tap in self.links.taps.iter_mut().filter(|tap| tap.link == port as usize / 2) {
-            if let Err(source) = tap.writer.write(now, frame, frame.len()) {
-                self.error.get_or_insert(FabricError::Tap { path: tap.path.clone(), source });
-            }
+    fn capture(&mut self, port: u32, start: u64, frame: Vec<u8>) {
+        if let Err(error) = self.taps.add(port / 2, start / PS, frame, self.now) {
+            self.error.get_or_insert(error);
         }
     }
 
-    fn frame_of(&mut self, id: u32) -> std::borrow::Cow<'_, [u8]> {
+    /// A packet's bytes as they are on the wire.
+    fn frame_of(&mut self, id: u32) -> Vec<u8> {
         let packet = self.packets[id];
         if let Body::Segment(to, segment) = packet.body {
             let envelope = self.hosts.envelope(to, self.classes.dscp(packet.class));
-            return self.encoder.encode(&packet, to, &segment, envelope).into();
+            return self.encoder.encode(&packet, to, &segment, envelope);
         }
-        let frame = self.packets.frame(id);
+        let mut frame = self.packets.frame(id);
         if packet.marked {
-            frames::mark(frame);
+            frames::mark(&mut frame);
         }
-        frame.as_slice().into()
+        frame
     }
 
-    /// Ends a packet, and returns its bytes.
-    fn take_frame(&mut self, id: u32) -> Vec<u8> {
-        let frame = match self.frame_of(id) {
-            std::borrow::Cow::Owned(frame) => frame,
-            std::borrow::Cow::Borrowed(_) => std::mem::take(self.packets.frame(id)),
-        };
+    /// A packet ends, and a card gets its bytes.
+    fn enter_card(&mut self, host: u32, port: PortId, at: u64, id: u32) {
+        let frame = self.frame_of(id);
         self.packets.remove(id);
-        frame
+        self.feed_card(host, port, at, frame);
     }
 }

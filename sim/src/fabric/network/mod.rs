@@ -8,9 +8,11 @@ mod deadlock;
 mod hosts;
 mod ledger;
 mod links;
+mod pauses;
 mod ports;
 mod routes;
 mod switches;
+mod taps;
 mod timeline;
 
 use std::time::Duration;
@@ -20,14 +22,17 @@ use rand::rngs::SmallRng;
 
 use super::classes::Classes;
 use super::frames::Encoder;
-use super::outcome::{Counts, Deadlock, Detail, Run};
+use super::outcome::{Counts, Detail, Run};
 use super::packet::{End, Packets, mix};
 use super::settings::Framing;
-use super::{FabricError, NEVER, Scenario, bound, nanos};
+use super::{FabricError, Scenario, bound, nanos};
+use crate::bench::Cabled;
 use agenda::Agenda;
 
 /// Picoseconds in a nanosecond.
 const PS: u64 = 1000;
+/// No run goes on for longer, so its picoseconds never overflow.
+const HORIZON: u64 = nanos(Duration::MAX);
 /// The events between two reports of progress.
 const REPORT_EVERY: usize = 1 << 18;
 
@@ -87,13 +92,15 @@ pub struct Network<'a> {
     encoder: Encoder,
     ports: ports::Ports,
     links: links::Links,
+    taps: taps::Taps,
     switches: switches::Switches,
     hosts: hosts::Hosts,
     cards: cards::Cards,
     ledger: ledger::Ledger<'a>,
     timeline: timeline::Timeline,
     counts: Counts,
-    deadlock: Option<Deadlock>,
+    /// It has given up.
+    is_stuck: bool,
     /// The first thing that went wrong outside the simulation, which ends the run.
     error: Option<FabricError>,
 }
@@ -114,11 +121,12 @@ impl<'a> Network<'a> {
             switches: switches::Switches::new(scenario, &classes)?,
             hosts: hosts::Hosts::new(scenario, &classes)?,
             cards: cards::Cards::new(scenario, &classes)?,
-            links: links::Links::new(scenario)?,
+            links: links::Links::new(scenario),
+ taps: taps::Taps::new(scenario.taps)?,
             ledger: ledger::Ledger::new(scenario.workload),
             timeline: timeline::Timeline::default(),
             counts: Counts::default(),
-            deadlock: None,
+            is_stuck: false,
             error: None,
             classes,
         })
@@ -128,10 +136,10 @@ impl<'a> Network<'a> {
         self.agenda.add(0, Event::Post);
         self.agenda.add(self.patience(), Event::Check);
         self.plan_reroutes();
-        let until = self.scenario.until.map_or(NEVER, nanos);
+        let until = self.scenario.until.map_or(HORIZON, nanos);
         let (mut due, mut events, mut reported) = (Vec::new(), 0, 0);
         while self.ledger.is_open()
-            && self.deadlock.is_none()
+            && !self.is_stuck
             && self.error.is_none()
             && let Some(now) = self.agenda.next(&mut due)
         {
@@ -139,7 +147,10 @@ impl<'a> Network<'a> {
             if now > until {
                 break;
             }
-            due.iter().for_each(|&event| self.handle(event));
+            for &event in &due {
+ self.handle(event);
+ self.serve_woken();
+}
             events += due.len() + std::mem::take(&mut self.cards.effort);
             if events >= REPORT_EVERY {
                 progress(self.ledger.delivered - reported);
@@ -155,9 +166,9 @@ impl<'a> Network<'a> {
         match event {
             Event::Arrive { port, packet } => match self.ports[port].switch() {
                 Some(switch) => self.forward(switch, port, packet),
-                None => self.deliver(packet),
+                None => self.deliver(port / 2, packet),
             },
-            Event::Free { port } => self.wire_freed(port),
+            Event::Free { port } => self.serve(port),
             Event::Obey { port, class, quanta } => self.obey(port, class, quanta),
             Event::Resume { port, class } => self.resume(port, class),
             Event::Refresh { port, class } => self.refresh(port, class),
@@ -173,7 +184,7 @@ impl<'a> Network<'a> {
 
     fn plan_reroutes(&mut self) {
         for (link, cable) in (0..).zip(self.scenario.topology.links()) {
-            if let Some(at) = cable.failure.and_then(|it| Some(it.at + it.rerouted_after?)) {
+            if let Some(at) = cable.failure.and_then(|it| it.at.checked_add(it.rerouted_after?)) {
                 self.agenda.add(nanos(at), Event::Reroute { link });
             }
         }
@@ -183,16 +194,18 @@ impl<'a> Network<'a> {
         if let Some(error) = self.error.take() {
             return Err(error);
         }
-        self.cards.add_counts(&self.classes, &mut self.counts);
+        self.counts.dropped += self.cards.sum(Cabled::dropped);
+        let priorities = self.classes.data_priorities();
+ self.counts.marks += self.cards.sum(|card| card.marked(priorities));
         let bounds = bound::bounds(self.scenario);
         let (flows, parts) = self.ledger.flows(&bounds.messages);
-        let deadlock = self.deadlock.take().or_else(|| self.find_deadlock());
+        let deadlock = if flows.unfinished > 0 { self.find_deadlock() } else { None };
         let detail = Detail {
             link_load: self.ports.loads(self.now),
             traffic: self.ledger.traffic(),
             timeline: self.timeline.spans(self.now),
         };
-        self.links.finish()?;
+        self.taps.finish()?;
         Ok(Run {
             balance: self.scenario.balance,
             seed: self.scenario.seed,
@@ -201,7 +214,7 @@ impl<'a> Network<'a> {
             counts: self.counts,
             flows,
             parts,
-            deadlock: deadlock.filter(|_| flows.unfinished > 0),
+            deadlock,
             detail,
         })
     }

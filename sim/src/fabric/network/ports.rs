@@ -1,4 +1,4 @@
-//! The ports of NICs and switches: their queues, their turn on the wire, and their side of PFC.
+//! The ports of NICs and switches: their queues, and whose turn it is on the wire.
 //!
 //! Link `l` has the ports `2l` and `2l + 1`, so host `h` has port `2h`.
 
@@ -7,7 +7,7 @@ use std::ops::{Index, IndexMut};
 use super::{Event, Network, PS};
 use crate::fabric::classes::{Classes, URGENT};
 use crate::fabric::packet::Packets;
-use crate::fabric::{Scenario, nanos};
+use crate::fabric::Scenario;
 
 const NO_SWITCH: u32 = u32::MAX;
 const FRACTION_BITS: u32 = 16;
@@ -29,7 +29,7 @@ pub struct Port {
     pub notices: u8,
     /// The class of data that sent last.
     turn: u8,
-    /// A `Free` event is on its way.
+    /// It is among the woken, or a `Free` event is on its way.
     armed: bool,
 }
 
@@ -81,7 +81,7 @@ pub struct Lane {
     /// A `Refresh` event is on its way.
     pub refreshing: bool,
     pub paused_since: u64,
-    paused_until: u64,
+    pub paused_until: u64,
 }
 
 impl Lane {
@@ -105,6 +105,8 @@ pub struct Ports {
     ports: Vec<Port>,
     lanes: Vec<Lane>,
     classes: usize,
+    /// Those that the current event has given work.
+    woken: Vec<u32>,
 }
 
 impl Ports {
@@ -124,11 +126,20 @@ impl Ports {
             })
         }));
         let lanes = vec![Lane::default(); ports.len() * classes.count()];
-        Self { ports, lanes, classes: classes.count() }
+        Self { ports, lanes, classes: classes.count(), woken: Vec::new() }
     }
 
     pub fn count(&self) -> u32 {
         self.ports.len() as u32
+    }
+
+    /// Has a port look for work once the current event is handled. Sending can give other ports
+    /// work in turn, so no handler sends by itself.
+    #[inline]
+    pub fn wake(&mut self, port: u32) {
+        if !std::mem::replace(&mut self[port].armed, true) {
+            self.woken.push(port);
+        }
     }
 
     /// The share of the time until `now` in which each link's two ports sent.
@@ -182,31 +193,30 @@ impl Network<'_> {
         lane.tail = id;
         lane.queued += u32::from(bytes);
         self.ports[port].waiting |= 1 << class;
-        self.serve(port);
+        self.ports.wake(port);
     }
 
-    pub(super) fn wire_freed(&mut self, port: u32) {
-        self.ports[port].armed = false;
-        self.serve(port);
+    #[inline]
+    pub(super) fn serve_woken(&mut self) {
+        while let Some(port) = self.ports.woken.pop() {
+            self.serve(port);
+        }
     }
 
-    /// Sends what the port may by now, and arranges to be back for the rest. A port that has
+    /// Sends what an armed port may by now, and arranges to be back for the rest. A port that has
     /// nothing more to send needs no event when its wire is free.
     #[inline]
     pub(super) fn serve(&mut self, id: u32) {
         loop {
             let port = &mut self.ports[id];
-            if port.armed || (port.notices | port.waiting & !port.paused) == 0 {
+            if (port.notices | port.waiting & !port.paused) == 0 {
+                port.armed = false;
                 return;
             }
             if port.free_at >= (self.now + 1) * PS {
-                port.armed = true;
                 return self.agenda.add(port.free_at / PS, Event::Free { port: id });
             }
-            // Taking a packet can ask this port to send, as when it releases its far end.
-            port.armed = true;
             self.send_next(id);
-            self.ports[id].armed = false;
         }
     }
 
@@ -232,33 +242,6 @@ impl Network<'_> {
             let end = start + port.time_of(self.packets[packet].wire_bytes.into());
             port.free_at = end;
             self.carry(id, start..end, packet);
-        }
-    }
-
-    /// A port has received PFC at this time, in picoseconds.
-    pub(super) fn hear_pause(&mut self, port: u32, at: u64, class: u8, quanta: u16) {
-        self.counts.pauses += u64::from(quanta != 0);
-        let is_deaf = self.ports[port].switch().is_some() && !self.scenario.settings.switch.pfc;
-        if class != URGENT && !is_deaf {
-            let at = at.div_ceil(PS) + nanos(self.scenario.settings.pause_reaction);
-            self.agenda.add(at, Event::Obey { port, class, quanta });
-        }
-    }
-
-    pub(super) fn obey(&mut self, port: u32, class: u8, quanta: u16) {
-        let until = self.now + self.ports[port].pause_time(quanta);
-        if self.ports[port].paused >> class & 1 == 0 {
-            self.ports[(port, class)].paused_since = self.now;
-        }
-        self.ports[port].paused |= 1 << class;
-        self.ports[(port, class)].paused_until = until;
-        self.agenda.add(until, Event::Resume { port, class });
-    }
-
-    pub(super) fn resume(&mut self, port: u32, class: u8) {
-        if self.ports[(port, class)].paused_until <= self.now {
-            self.ports[port].paused &= !(1 << class);
-            self.serve(port);
         }
     }
 }

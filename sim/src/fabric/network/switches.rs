@@ -1,10 +1,11 @@
 //! Output-queued switches: ECMP, a shared buffer with dynamic thresholds, PFC and RED marking.
 
+use heddle_abi::settings::PRIORITIES;
 use rand::Rng;
 
 use super::ports::PAUSE_BYTES;
 use super::routes::Routes;
-use super::{Event, Network};
+use super::Network;
 use crate::fabric::classes::{Classes, URGENT};
 use crate::fabric::packet::mix;
 use crate::fabric::segments::{Verb, frame_length};
@@ -33,14 +34,14 @@ pub struct Switches {
 }
 
 /// The bytes that can still come after a switch has decided to pause: a round trip, the frame that
-/// made it decide, one ahead of its PFC frame, and one that the far end has begun.
+/// made it decide, one ahead of its PFC frames, and one that the far end has begun.
 fn headroom(link: &Link, frame: u64, scenario: &Scenario) -> u64 {
     const ROUNDING: std::time::Duration = std::time::Duration::from_nanos(4);
     let mut time = 2 * link.delay + scenario.settings.pause_reaction + ROUNDING;
     if link.ends[0].index() < scenario.topology.hosts() && scenario.engine(link.ends[0]).is_some() {
         time += super::cards::PAUSE_LAG;
     }
-    (time.as_secs_f64() * link.rate as f64 / 8.0).ceil() as u64 + 3 * frame + PAUSE_BYTES
+    (time.as_secs_f64() * link.rate as f64 / 8.0).ceil() as u64 + 3 * frame + PRIORITIES as u64 * PAUSE_BYTES
 }
 
 impl Switches {
@@ -192,35 +193,8 @@ impl Network<'_> {
         }
     }
 
-    fn may_release(&self, switch: u32, port: u32, class: u8) -> bool {
+    pub(super) fn may_release(&self, switch: u32, port: u32, class: u8) -> bool {
         let lane = &self.ports[(port, class)];
         lane.headroom_used == 0 && lane.shared + self.switches.reserve <= self.threshold(switch)
-    }
-
-    fn pause_sender(&mut self, port: u32, class: u8) {
-        if !self.ports[(port, class)].pausing {
-            self.announce(port, class, true);
-        }
-    }
-
-    fn announce(&mut self, port: u32, class: u8, pausing: bool) {
-        let lane = &mut self.ports[(port, class)];
-        lane.pausing = pausing;
-        if pausing && !std::mem::replace(&mut lane.refreshing, true) {
-            let halfway = self.now + self.ports[port].pause_time(u16::MAX / 2);
-            self.agenda.add(halfway, Event::Refresh { port, class });
-        }
-        self.ports[port].notices |= 1 << class;
-        self.serve(port);
-    }
-
-    /// Repeats a pause, or ends it if other ports have made room.
-    pub(super) fn refresh(&mut self, port: u32, class: u8) {
-        self.ports[(port, class)].refreshing = false;
-        if let Some(switch) =
-            self.ports[port].switch().filter(|_| self.ports[(port, class)].pausing)
-        {
-            self.announce(port, class, !self.may_release(switch, port, class));
-        }
     }
 }

@@ -15,6 +15,9 @@ use crate::fabric::{NEVER, nanos};
 /// The longest work request. Its PSNs stay well within half of their range at any MTU.
 const LONGEST_REQUEST: u64 = 1 << 30;
 
+/// Applications choose any. With this one, every QP soon crosses the wrap.
+const FIRST_PSN: Psn = Psn(0xFF_FFC0);
+
 /// What all QPs of a run have in common.
 #[derive(Clone, Copy)]
 pub struct Rules {
@@ -55,7 +58,7 @@ pub enum Effect {
     TimedOut,
 }
 
-/// A work request. PSNs are counted from 0 and never wrap; the wire has their low bits.
+/// A work request. PSNs are counted from 0 and never wrap; [`on_wire`] gives a packet's.
 #[derive(Clone, Copy)]
 pub(super) struct Request {
     pub message: u32,
@@ -98,7 +101,7 @@ impl Work {
 }
 
 pub(super) fn on_wire(psn: u64) -> Psn {
-    Psn(0).plus(psn as i32)
+    FIRST_PSN.plus(psn as i32)
 }
 
 /// The whole of a PSN that is close to `near`.

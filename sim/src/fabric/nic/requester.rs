@@ -5,7 +5,7 @@ use heddle_abi::opcode::RC_READ_REQUEST;
 use super::rc::{Effect, Rules, Work, on_wire, widen};
 use crate::fabric::packet::Segment;
 use crate::fabric::segments::Verb;
-use crate::fabric::{NEVER, nanos};
+use crate::fabric::NEVER;
 
 /// The READs that may be outstanding: ConnectX's `max_qp_rd_atom`.
 const OUTSTANDING_READS: usize = 16;
@@ -66,7 +66,7 @@ impl Requester {
             || now - self.asked_at >= LONGEST_UNASKED_NS;
         if ack_request {
             if self.deadline() == NEVER {
-                self.deadline = now + nanos(rules.transport.timeout);
+                self.deadline = now + rules.transport.wait(self.retries);
             }
             (self.awaited, self.asked_at) = (self.next, now);
             self.timed.get_or_insert((psn, now));
@@ -123,8 +123,9 @@ impl Requester {
     /// After a timeout. Returns whether it may try again.
     pub fn retry(&mut self, rules: &Rules) -> bool {
         self.go_back();
-        self.retries = self.retries.saturating_add(1);
-        self.retries <= rules.transport.retries
+        let may = self.retries < rules.transport.retries;
+        self.retries += u8::from(may);
+        may
     }
 
     fn go_back(&mut self) {
@@ -143,7 +144,7 @@ impl Requester {
     ) {
         (self.done, self.next, self.awaited) = (done, self.next.max(done), self.awaited.max(done));
         (self.retries, self.recovering) = (0, false);
-        self.deadline = now + nanos(rules.transport.timeout);
+        self.deadline = now + rules.transport.wait(0);
         if let Some((_, sent)) = self.timed.take_if(|(psn, _)| *psn < done) {
             effects.push(Effect::RoundTrip(now - sent));
         }
