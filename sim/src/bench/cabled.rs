@@ -51,7 +51,8 @@ impl Cabled {
 
     /// The frames of these priorities that the card has marked. Reading them runs it on.
     pub fn marked(&self, priorities: &[u8]) -> u64 {
-        let read = |port, priority| self.0.priority_counter(port, priority, PriorityCounter::RxMarked);
+        let read =
+            |port, priority| self.0.priority_counter(port, priority, PriorityCounter::RxMarked);
         priorities.iter().flat_map(|&priority| PortId::ALL.map(|port| read(port, priority))).sum()
     }
 

@@ -143,7 +143,7 @@ fn decode_roce(frame: &[u8], ip: &Ipv4, udp: &Udp) -> Option<Decoded> {
 #[cfg(test)]
 mod tests {
     use heddle_abi::opcode::RC_READ_REQUEST;
-    use heddle_abi::{Class, PortId, Psn};
+    use heddle_abi::{PortId, Psn};
 
     use super::*;
     use crate::fabric::segments::{Verb, frame_length};
@@ -161,7 +161,12 @@ mod tests {
             for (first, last) in [(true, false), (false, false), (false, true), (true, true)] {
                 let opcode = verb.opcode(first, last);
                 let length = if first && verb == Verb::Write { 5000 } else { 0 };
-                all.extend([0, 1, 4096].map(|payload| Segment { opcode, payload, length, ..plain }));
+                all.extend([0, 1, 4096].map(|payload| Segment {
+                    opcode,
+                    payload,
+                    length,
+                    ..plain
+                }));
             }
         }
         all
@@ -178,7 +183,7 @@ mod tests {
             for marked in [false, true] {
                 assert_eq!(decode(&frame), Decoded::Segment(End(5), segment));
                 let parsed = heddle_model::parse(&frame, PortId::Host);
-                assert_eq!(parsed.class, Class::Roce, "{segment:?}");
+                assert!(parsed.class.is_roce(), "{segment:?}");
                 assert_eq!((parsed.sample.icrc_error, parsed.sample.marked), (false, marked));
                 let routed = route(&frame, 301, &classes, Framing::ETHERNET).unwrap();
                 assert_eq!((routed.dst, routed.marked), (300, marked));

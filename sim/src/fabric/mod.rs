@@ -137,7 +137,8 @@ impl<'a> Scenario<'a> {
 
     /// What stands in for a host's card, if it has one.
     pub fn engine(&self, host: NodeId) -> Option<Engine> {
-        let engine = self.cards.map_or(Some(Engine::Model), |cards| *cards.engines.get(host.index())?);
+        let engine =
+            self.cards.map_or(Some(Engine::Model), |cards| *cards.engines.get(host.index())?);
         engine.filter(|_| self.balance == Balance::Heddle)
     }
 

@@ -42,9 +42,7 @@ impl Network<'_> {
     /// A NIC's or a switch's port sends a packet, over this span of picoseconds.
     #[inline]
     pub(super) fn carry(&mut self, port: u32, wire: Range<u64>, id: u32) {
-        if port.is_multiple_of(2)
-            && self.cards.is_on(port / 2)
-        {
+        if port.is_multiple_of(2) && self.cards.is_on(port / 2) {
             return self.enter_card(port / 2, PortId::Host, wire.start, id);
         }
         self.cross(port, wire, id);

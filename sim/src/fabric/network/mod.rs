@@ -122,7 +122,7 @@ impl<'a> Network<'a> {
             hosts: hosts::Hosts::new(scenario, &classes)?,
             cards: cards::Cards::new(scenario, &classes)?,
             links: links::Links::new(scenario),
- taps: taps::Taps::new(scenario.taps)?,
+            taps: taps::Taps::new(scenario.taps)?,
             ledger: ledger::Ledger::new(scenario.workload),
             timeline: timeline::Timeline::default(),
             counts: Counts::default(),
@@ -148,9 +148,9 @@ impl<'a> Network<'a> {
                 break;
             }
             for &event in &due {
- self.handle(event);
- self.serve_woken();
-}
+                self.handle(event);
+                self.serve_woken();
+            }
             events += due.len() + std::mem::take(&mut self.cards.effort);
             if events >= REPORT_EVERY {
                 progress(self.ledger.delivered - reported);
@@ -196,7 +196,7 @@ impl<'a> Network<'a> {
         }
         self.counts.dropped += self.cards.sum(Cabled::dropped);
         let priorities = self.classes.data_priorities();
- self.counts.marks += self.cards.sum(|card| card.marked(priorities));
+        self.counts.marks += self.cards.sum(|card| card.marked(priorities));
         let bounds = bound::bounds(self.scenario);
         let (flows, parts) = self.ledger.flows(&bounds.messages);
         let deadlock = if flows.unfinished > 0 { self.find_deadlock() } else { None };

@@ -5,9 +5,9 @@
 use std::ops::{Index, IndexMut};
 
 use super::{Event, Network, PS};
+use crate::fabric::Scenario;
 use crate::fabric::classes::{Classes, URGENT};
 use crate::fabric::packet::Packets;
-use crate::fabric::Scenario;
 
 const NO_SWITCH: u32 = u32::MAX;
 const FRACTION_BITS: u32 = 16;

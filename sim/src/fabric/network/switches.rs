@@ -3,9 +3,9 @@
 use heddle_abi::settings::PRIORITIES;
 use rand::Rng;
 
+use super::Network;
 use super::ports::PAUSE_BYTES;
 use super::routes::Routes;
-use super::Network;
 use crate::fabric::classes::{Classes, URGENT};
 use crate::fabric::packet::mix;
 use crate::fabric::segments::{Verb, frame_length};
@@ -41,7 +41,9 @@ fn headroom(link: &Link, frame: u64, scenario: &Scenario) -> u64 {
     if link.ends[0].index() < scenario.topology.hosts() && scenario.engine(link.ends[0]).is_some() {
         time += super::cards::PAUSE_LAG;
     }
-    (time.as_secs_f64() * link.rate as f64 / 8.0).ceil() as u64 + 3 * frame + PRIORITIES as u64 * PAUSE_BYTES
+    (time.as_secs_f64() * link.rate as f64 / 8.0).ceil() as u64
+        + 3 * frame
+        + PRIORITIES as u64 * PAUSE_BYTES
 }
 
 impl Switches {

@@ -3,9 +3,9 @@
 use heddle_abi::opcode::RC_READ_REQUEST;
 
 use super::rc::{Effect, Rules, Work, on_wire, widen};
+use crate::fabric::NEVER;
 use crate::fabric::packet::Segment;
 use crate::fabric::segments::Verb;
-use crate::fabric::NEVER;
 
 /// The READs that may be outstanding: ConnectX's `max_qp_rd_atom`.
 const OUTSTANDING_READS: usize = 16;

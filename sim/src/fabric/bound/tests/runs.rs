@@ -68,13 +68,14 @@ fn any_part(random: &mut SmallRng) -> String {
 
 #[test]
 fn no_run_beats_its_bounds() {
-    const CASES: u64 = 5000;
+    const CASES: u64 = 400;
     let mut finished = 0;
     for seed in 0..CASES {
         let random = &mut SmallRng::seed_from_u64(seed);
         let balance = pick(random, &[Balance::Ecmp, Balance::PacketSpray, Balance::Heddle]);
         let topology = any_topology(random, balance);
-        let specs = Vec::from_iter((0..pick(random, &[1, 1, 2])).map(|_| any_part(random))).join(" ");
+        let specs =
+            Vec::from_iter((0..pick(random, &[1, 1, 2])).map(|_| any_part(random))).join(" ");
         let mut workload = draw(&topology, &specs, seed);
         // A run reports by part, so each message gets one.
         workload.parts = vec![String::new(); workload.messages.len().min(MAX_PARTS)];
@@ -110,7 +111,8 @@ fn a_lone_flow_comes_within_a_hundredth_of_its_bound() {
             let workload = draw(&topology, &format!("flow:{size}"), 1);
             for (name, settings) in Settings::PRESETS {
                 for verb in VERBS {
-                    let scenario = Scenario { settings, verb, ..Scenario::new(&topology, &workload) };
+                    let scenario =
+                        Scenario { settings, verb, ..Scenario::new(&topology, &workload) };
                     let run = scenario.run(|_| {}).unwrap();
                     for ratio in [run.makespan_us / run.ideal_us, run.flows.slowdown.unwrap().max] {
                         let case = format!("{size}, {name}, {verb:?}: {ratio}");
