@@ -18,7 +18,7 @@ pub enum Firmware {
 
 #[derive(Args)]
 pub struct Synth {
-    /// Synthesise only this module, such as heddle_core_lanes_0_ingress
+    /// Synthesise only this module, such as heddle_core_ports_0_ingress
     #[arg(long, value_name = "NAME", default_value = heddle_hdl::TOP)]
     module: String,
     /// Take the design from this file instead of the built-in core
@@ -37,7 +37,7 @@ pub fn run(Firmware::Synth(synth): Firmware, output: Output) -> Result<(), Failu
             .map_err(Failure::bad_input)?,
         None => heddle_hdl::verilog(Sizes { closed: synth.closed, ..Sizes::FULL })?,
     };
-    note(format_args!("synthesising {}; the whole core takes a few minutes", synth.module));
+    note(format_args!("synthesising {}; the whole core takes 10 to 20 minutes", synth.module));
     let report = synthesise(&yosys, &verilog, &synth.module).map_err(|error| match error {
         Error::NoModule { .. } => Failure::bad_input(error),
         _ => error.into(),
