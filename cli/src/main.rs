@@ -2,6 +2,9 @@
 
 mod bench;
 mod check;
+mod engine;
+mod fabric;
+mod files;
 mod firmware;
 mod output;
 mod replay;
@@ -27,6 +30,8 @@ struct Arguments {
 enum Command {
     /// Run a capture through a simulated card, and see which queue pairs are sick
     Replay(replay::Arguments),
+    /// Simulate a fabric and its traffic, with and without cards
+    Fabric(Box<fabric::Arguments>),
     /// Accept or refuse a configuration, and show its thresholds and entries
     Check(check::Arguments),
     /// Measure the product against its targets
@@ -41,6 +46,7 @@ fn run(command: Command, output: Output) -> Result<(), Failure> {
     match command {
         Command::Bench(command) => bench::run(command, output),
         Command::Check(arguments) => check::run(arguments, output),
+        Command::Fabric(arguments) => fabric::run(*arguments, output),
         Command::Replay(arguments) => replay::run(arguments, output),
         Command::Firmware(command) => firmware::run(command, output),
     }

@@ -6,8 +6,7 @@ mod text;
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Read};
 use std::net::IpAddr;
-use std::os::unix::fs::MetadataExt;
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use anyhow::anyhow;
 use heddle_abi::Policy;
@@ -16,10 +15,13 @@ use heddle_sim::bench::Engine;
 use heddle_sim::capture::Reader;
 use heddle_sim::replay::{Options, SIZES, left_out, replay};
 
+use crate::engine::EngineName;
+use crate::files::{self, STANDARD_STREAM};
 use crate::output::{Failure, Output, note};
 use progress::Progress;
 
-const STANDARD_STREAM: &str = "-";
+const DEFAULT_ENGINE: EngineName =
+    if cfg!(feature = "rtl") { EngineName::Rtl } else { EngineName::Model };
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -35,7 +37,7 @@ pub struct Arguments {
     #[arg(long, value_name = "ADDRESS", value_delimiter = ',')]
     local: Vec<IpAddr>,
     /// What stands in for the card
-    #[arg(long, value_enum, ignore_case = true, default_value_t = EngineName::DEFAULT)]
+    #[arg(long, value_enum, ignore_case = true, default_value_t = DEFAULT_ENGINE)]
     engine: EngineName,
     /// Write the RTL's waveform, as VCD
     #[arg(long, value_name = "FILE")]
@@ -45,26 +47,11 @@ pub struct Arguments {
     top: usize,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum EngineName {
-    /// The core, cycle by cycle
-    Rtl,
-    /// The reference model: the same answer, sooner
-    Model,
-}
-
-impl EngineName {
-    const DEFAULT: Self = if cfg!(feature = "rtl") { Self::Rtl } else { Self::Model };
-}
-
 pub fn run(arguments: Arguments, output: Output) -> Result<(), Failure> {
     arguments.check_outputs().map_err(Failure::bad_input)?;
     let Arguments { capture, config, out, local, engine, trace, top } = arguments;
     let policy = config.as_deref().map(load_policy).transpose()?.unwrap_or_default();
-    let engine = match engine {
-        EngineName::Rtl => Engine::Rtl,
-        EngineName::Model => Engine::Model,
-    };
+    let engine = Engine::from(engine);
     let options = Options { engine, policy, local, out, trace };
 
     let Input { name, stream, bytes } = Input::open(&capture).map_err(Failure::bad_input)?;
@@ -102,27 +89,10 @@ impl Arguments {
         let capture = if is_piped { Path::new("/dev/stdin") } else { &self.capture };
         let mut taken = vec![("the capture", capture)];
         taken.extend(self.config.as_deref().map(|file| ("the configuration", file)));
-        for (option, file) in [("--out", &self.out), ("--trace", &self.trace)] {
-            let Some(file) = file else { continue };
-            if file == Path::new(STANDARD_STREAM) {
-                anyhow::bail!("{option} needs a file, as the results go to standard output");
-            }
-            if let Some((role, _)) = taken.iter().find(|(_, other)| is_same_file(file, other)) {
-                anyhow::bail!(
-                    "{option} {} would overwrite {role}: choose another name",
-                    file.display()
-                );
-            }
-            taken.push((option, file));
-        }
-        Ok(())
-    }
-}
-
-fn is_same_file(a: &Path, b: &Path) -> bool {
-    match (fs::metadata(a), fs::metadata(b)) {
-        (Ok(a), Ok(b)) => a.is_file() && (a.dev(), a.ino()) == (b.dev(), b.ino()),
-        _ => path::absolute(a).ok() == path::absolute(b).ok(),
+        let outputs = [("--out", &self.out), ("--trace", &self.trace)];
+        let outputs =
+            outputs.into_iter().filter_map(|(option, file)| Some((option, file.as_deref()?)));
+        files::check_outputs(taken, outputs)
     }
 }
 

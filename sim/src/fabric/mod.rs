@@ -147,6 +147,11 @@ impl<'a> Scenario<'a> {
         if self.balance == Balance::Heddle { Framing::ETHERNET } else { self.settings.framing }
     }
 
+    /// Refuses what [`run`](Self::run) would refuse before it starts.
+    pub fn check(&self) -> Result<(), FabricError> {
+        network::Network::new(self).map(drop)
+    }
+
     /// Runs it. Now and then, `progress` is told the payload bytes delivered since it was last told.
     pub fn run(&self, progress: impl FnMut(u64)) -> Result<Run, FabricError> {
         network::Network::new(self)?.run(progress)

@@ -46,7 +46,7 @@ pub(super) fn numbered(text: &str, topology: &Topology) -> Result<NodeId, String
 }
 
 /// Reads a set such as `0-31+40+48-63/2`, in the order given.
-pub(super) fn set(text: &str, topology: &Topology) -> Result<Vec<NodeId>, String> {
+pub fn set(text: &str, topology: &Topology) -> Result<Vec<NodeId>, String> {
     let mut hosts = IndexSet::new();
     for term in text.split('+') {
         let malformed = || format!("`{term}` is not a host or a range, such as 5, 0-31 or 0-63/8");

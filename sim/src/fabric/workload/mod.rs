@@ -20,6 +20,7 @@ use std::time::Duration;
 
 use super::topology::NodeId;
 pub use error::{Fault, WorkloadError};
+pub use hosts::set as host_set;
 pub use pattern::Pattern;
 
 /// The most parts of a workload.

@@ -20,12 +20,7 @@ pub(super) struct Options<'a> {
 
 impl<'a> Options<'a> {
     pub fn new(spec: &'a str, topology: &'a Topology) -> Self {
-        let halves = |text: &'a str, separator| {
-            let (first, second) = text.split_once(separator).unwrap_or((text, ""));
-            (first.trim(), second.trim())
-        };
-        let (head, options) = halves(spec, ',');
-        let (name, argument) = halves(head, ':');
+        let (name, argument, options) = split(spec);
         let options = options.split(',').filter(|option| !option.trim().is_empty());
         let left = options.map(|option| halves(option, '=')).collect();
         Self { topology, name, argument, left, known: Vec::new() }
@@ -99,6 +94,18 @@ impl<'a> Options<'a> {
             None => Ok(()),
         }
     }
+}
+
+/// A part's name, its argument and its list of options.
+pub(super) fn split(spec: &str) -> (&str, &str, &str) {
+    let (head, options) = halves(spec, ',');
+    let (name, argument) = halves(head, ':');
+    (name, argument, options)
+}
+
+fn halves(text: &str, separator: char) -> (&str, &str) {
+    let (first, second) = text.split_once(separator).unwrap_or((text, ""));
+    (first.trim(), second.trim())
 }
 
 /// Reads a whole number.

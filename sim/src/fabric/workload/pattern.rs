@@ -10,7 +10,7 @@ use rand::{Rng, SeedableRng};
 
 use super::draft::{Draft, Traffic};
 use super::flow_file::FlowFile;
-use super::options::Options;
+use super::options::{Options, split};
 use super::pairs::Pairs;
 use super::parameter_server::ParameterServer;
 use super::poisson::Poisson;
@@ -76,6 +76,12 @@ impl Pattern {
             if messages > MAX_MESSAGES { Err(refusal(Fault::TooMany(messages))) } else { Ok(part) }
         };
         Ok(Self { parts: specs.iter().map(read).collect::<Result<_, _>>()? })
+    }
+
+    /// The files that the parts name.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        let names = self.parts.iter().flat_map(|part| [part.spec.as_str(), split(&part.spec).1]);
+        names.map(Path::new).filter(|name| name.is_file())
     }
 
     /// The messages of one seed, for a topology with the hosts that the parts were read for.

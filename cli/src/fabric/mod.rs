@@ -1,0 +1,105 @@
+//! `heddle fabric`.
+
+mod cards;
+mod comparison;
+mod progress;
+mod results;
+mod runs;
+pub mod scenario;
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use anyhow::Context;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use heddle_driver::units;
+use heddle_sim::fabric::topology::Topology;
+use heddle_sim::fabric::{Balance, Tap};
+
+use crate::files;
+use crate::output::{Failure, Output};
+use cards::CardArguments;
+use comparison::BALANCES;
+use results::Results;
+use runs::Plan;
+use scenario::{ScenarioArguments, Setup};
+
+const MAX_SEEDS: u64 = 10_000;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The ways of spreading traffic to compare [default: ecmp,heddle]
+    #[arg(long, value_delimiter = ',', ignore_case = true, value_parser = balance_parser())]
+    balance: Vec<Balance>,
+    /// Run each on this many seeds
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..=MAX_SEEDS))]
+    seeds: u64,
+    /// The first seed
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
+    /// Stop each run at this simulated time, as in 5ms
+    #[arg(long, value_name = "TIME", value_parser = units::duration)]
+    until: Option<Duration>,
+    /// The runs that go on at once [default: one a core]
+    #[arg(long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Save a link's frames, as in leaf0-spine3=link.pcap; may be repeated
+    #[arg(long, value_name = "LINK=FILE")]
+    pcap: Vec<String>,
+    #[command(flatten)]
+    scenario: ScenarioArguments,
+    #[command(flatten)]
+    cards: CardArguments,
+}
+
+fn balance_parser() -> impl TypedValueParser<Value = Balance> {
+    let names = BALANCES.map(|(_, name, help)| PossibleValue::new(name).help(help));
+    PossibleValuesParser::new(names).try_map(|typed| {
+        let known = BALANCES.iter().find(|(_, name, _)| name.eq_ignore_ascii_case(&typed));
+        known.map(|known| known.0).ok_or("no balancer has this name")
+    })
+}
+
+pub fn run(arguments: Arguments, output: Output) -> Result<(), Failure> {
+    let plan = arguments.plan(arguments.scenario.load()?).map_err(Failure::bad_input)?;
+    arguments.check_outputs(&plan).map_err(Failure::bad_input)?;
+    plan.check()?;
+    let runs = plan.run(arguments.jobs)?;
+    let results = Results::new(&arguments.scenario, &plan, &runs);
+    output.print(&results, || results.text())
+}
+
+impl Arguments {
+    fn plan(&self, setup: Setup) -> anyhow::Result<Plan> {
+        let topology = &setup.topology;
+        let last = self.seed.checked_add(self.seeds - 1);
+        let seeds = self.seed..=last.context("the last seed would pass 2^64: lower --seed")?;
+        let cards = self.cards.load(topology)?;
+        let taps = self.pcap.iter().map(|typed| tap(typed, topology)).collect::<Result<_, _>>()?;
+        let mut asked = Vec::new();
+        for &balance in &self.balance {
+            if !asked.contains(&balance) {
+                asked.push(balance);
+            }
+        }
+        let balances = self.cards.balances(asked, topology);
+        Ok(Plan { setup, balances, seeds, cards, until: self.until, taps })
+    }
+
+    fn check_outputs(&self, plan: &Plan) -> anyhow::Result<()> {
+        let mut inputs = self.scenario.files(&plan.setup);
+        inputs.extend(self.cards.config.as_deref().map(|file| ("the configuration", file)));
+        let taps = plan.runs().flat_map(|(balance, seed)| plan.taps_of(balance, seed));
+        let taps = Vec::from_iter(taps);
+        files::check_outputs(inputs, taps.iter().map(|tap| ("--pcap", tap.path.as_path())))
+    }
+}
+
+fn tap(typed: &str, topology: &Topology) -> anyhow::Result<Tap> {
+    let halves = typed.split_once('=').filter(|(_, file)| !["", "-"].contains(file));
+    let (link, file) = halves.with_context(|| {
+        format!("--pcap {typed:?}: expected LINK=FILE, such as host0=host0.pcap")
+    })?;
+    Ok(Tap { link: topology.link_between(link)?, path: file.into() })
+}
