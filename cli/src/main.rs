@@ -8,6 +8,7 @@ mod files;
 mod firmware;
 mod output;
 mod replay;
+mod tune;
 
 use std::process::ExitCode;
 
@@ -32,6 +33,8 @@ enum Command {
     Replay(replay::Arguments),
     /// Simulate a fabric and its traffic, with and without cards
     Fabric(Box<fabric::Arguments>),
+    /// Search for ECN and DCQCN settings that suit a fabric and its traffic
+    Tune(Box<tune::Arguments>),
     /// Accept or refuse a configuration, and show its thresholds and entries
     Check(check::Arguments),
     /// Measure the product against its targets
@@ -47,6 +50,7 @@ fn run(command: Command, output: Output) -> Result<(), Failure> {
         Command::Bench(command) => bench::run(command, output),
         Command::Check(arguments) => check::run(arguments, output),
         Command::Fabric(arguments) => fabric::run(*arguments, output),
+        Command::Tune(arguments) => tune::run(*arguments, output),
         Command::Replay(arguments) => replay::run(arguments, output),
         Command::Firmware(command) => firmware::run(command, output),
     }

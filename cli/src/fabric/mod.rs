@@ -2,9 +2,9 @@
 
 mod cards;
 mod comparison;
-mod progress;
+pub mod progress;
 mod results;
-mod runs;
+pub mod runs;
 pub mod scenario;
 
 use std::num::NonZeroUsize;

@@ -44,6 +44,12 @@ impl Progress {
         result
     }
 
+    /// Counts a whole run that was not watched.
+    pub fn count_run(&self) {
+        self.ended.fetch_add(1, Relaxed);
+        self.advance(STEPS);
+    }
+
     fn advance(&self, steps: u64) {
         let Self { bar, runs, ended, lines } = self;
         bar.inc(steps);

@@ -8,8 +8,8 @@ use std::time::Duration;
 use heddle_sim::fabric::outcome::{Detail, Run};
 use heddle_sim::fabric::workload::Workload;
 use heddle_sim::fabric::{Balance, Cards, FabricError, Scenario, Tap};
-use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::comparison::name;
 use super::progress::Progress;
@@ -18,6 +18,12 @@ use crate::output::Failure;
 
 /// As much as the main thread has.
 const STACK_BYTES: usize = 8 << 20;
+
+/// Threads for so many runs at once: `jobs` of them, or one a core.
+pub fn pool(jobs: Option<NonZeroUsize>, runs: usize) -> Result<ThreadPool, Failure> {
+    let jobs = jobs.or(thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+    Ok(ThreadPoolBuilder::new().num_threads(jobs.min(runs)).stack_size(STACK_BYTES).build()?)
+}
 
 pub struct Plan {
     pub setup: Setup,
@@ -61,12 +67,11 @@ impl Plan {
     /// Only the runs of the first seed keep their [`Detail`].
     pub fn run(&self, jobs: Option<NonZeroUsize>) -> Result<Vec<Run>, Failure> {
         let runs = Vec::from_iter(self.runs());
-        let jobs = jobs.or(thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
-        let pool = ThreadPoolBuilder::new().num_threads(jobs.min(runs.len()));
+        let pool = pool(jobs, runs.len())?;
         let progress = Progress::new(runs.len() as u64);
         let runs = runs.into_par_iter().with_max_len(1);
         let runs = runs.map(|(balance, seed)| self.run_one(balance, seed, &progress));
-        let runs: Result<_, _> = pool.stack_size(STACK_BYTES).build()?.install(|| runs.collect());
+        let runs: Result<_, _> = pool.install(|| runs.collect());
         runs.map_err(failure)
     }
 

@@ -12,6 +12,7 @@ pub mod segments;
 pub mod settings;
 mod stored;
 pub mod topology;
+pub mod tune;
 pub mod workload;
 
 use std::io;

@@ -1,4 +1,5 @@
 use super::*;
+use crate::fabric::settings::Notification;
 
 fn with(assignment: &str) -> Result<Settings, String> {
     let mut settings = Settings::MLX5;
@@ -58,4 +59,15 @@ fn a_refusal_names_its_cause() {
         assert!(message.contains(cause), "{message}");
     }
     assert!(Settings::preset("mlx").unwrap_err().to_string().contains("mlx5, paper"));
+}
+
+#[test]
+fn only_what_mlx5_does_not_take_is_changed_to_suit_it() {
+    let nearest = |settings| mlx5::nearest(settings, 100_000_000_000).changes_from(&settings);
+    assert!(nearest(Settings::MLX5).is_empty() && nearest(Settings::RESPONSIVE).is_empty());
+    let paper = "initial_alpha_value=1023 rate_reduce_monitor_period=1 rpg_byte_reset=32767";
+    assert_eq!(nearest(Settings::PAPER).join(" "), format!("{paper} alpha_per_cnp=0"));
+    assert!(nearest(Settings::CONWEAVE_NS3).contains(&"min_time_between_cnps=4".into()));
+    assert_eq!(nearest(with("rpg_ai_rate=400G").unwrap()), ["rpg_ai_rate=100000"]);
+    assert_eq!(nearest(with("dce_tcp_rtt=2.6").unwrap()), ["dce_tcp_rtt=3"]);
 }
