@@ -32,6 +32,8 @@ pub struct Results {
     candidate: Option<Figures>,
     /// Only of a win that held.
     settings: Option<Recipe>,
+    /// What that win costs, beyond what the goal limits.
+    cautions: Vec<String>,
 }
 
 /// A figure's name, its value and its decimals.
@@ -47,6 +49,8 @@ impl Results {
                 (Verdict::Better, None, Some(Recipe::new(&tuner.scenario, tuned)))
             }
         };
+        let held = winner.iter().filter(|winner| winner.flaw.is_none());
+        let cautions = held.flat_map(|winner| cautions(&start, &winner.figures)).collect();
         let [searched_seeds, held_out_seeds] = [searched, held_out].map(Range::collect);
         Self {
             verdict,
@@ -60,11 +64,13 @@ impl Results {
             start,
             candidate: winner.map(|winner| winner.figures),
             settings,
+            cautions,
         }
     }
 
     pub fn text(&self) -> String {
-        let mut blocks = vec![self.heading(), self.table(), self.verdict()];
+        let verdict = [&[self.verdict()], &self.cautions[..]].concat().join("\nCaution: ");
+        let mut blocks = vec![self.heading(), self.table(), verdict];
         if let Some(recipe) = &self.settings {
             let (first, count) = (self.held_out_seeds[0], self.held_out_seeds.len());
             blocks.push(recipe.text());
@@ -138,6 +144,25 @@ impl Results {
     }
 }
 
+/// Traffic that arrives by the clock keeps its goodput even if each message takes longer, and PFC
+/// can make up for a weak DCQCN.
+fn cautions(start: &Figures, tuned: &Figures) -> Vec<String> {
+    const NOTABLE: f64 = 1.25;
+    let mut cautions = Vec::new();
+    for old in start.small.iter().chain(&start.parts).filter(|_| start.unfinished == 0) {
+        let new = tuned.small.iter().chain(&tuned.parts).find(|new| new.name == old.name);
+        if let Some(ratio) = new.map(|new| new.p99_us / old.p99_us).filter(|&it| it > NOTABLE) {
+            cautions.push(format!("the p99 time of {} is {ratio:.1} times as long.", old.name));
+        }
+    }
+    if tuned.pauses as f64 > NOTABLE * start.pauses as f64 {
+        cautions.push(
+            "there are more pauses, which also stop traffic that is not in this workload.".into(),
+        );
+    }
+    cautions
+}
+
 fn figures(of: &Figures) -> Vec<Figure> {
     let mut all = Vec::new();
     if let Some(small) = &of.small {
@@ -158,4 +183,49 @@ fn figures(of: &Figures) -> Vec<Figure> {
     ];
     all.extend(counts.map(|(name, count)| (name.into(), count as f64, 0)));
     all
+}
+
+#[cfg(test)]
+mod tests {
+    use heddle_sim::fabric::Scenario;
+    use heddle_sim::fabric::settings::Settings;
+    use heddle_sim::fabric::topology::Topology;
+    use heddle_sim::fabric::tune::{Flaw, Goal, Winner};
+    use heddle_sim::fabric::workload::Pattern;
+
+    use super::*;
+
+    /// What is printed of a winner that triples the large messages' time, and adds pauses.
+    fn text(flaw: Option<Flaw>) -> String {
+        let topology = Topology::from_spec("leaf-spine:1x0x2").unwrap();
+        let pattern = &Pattern::from_specs(&["flow:100KB".into()], &topology).unwrap();
+        let workload = pattern.draw(&topology, 1);
+        let goal = Goal { objective: None, small: 0, goodput_loss: 0.03 };
+        let scenario = Scenario::new(&topology, &workload);
+        let tuner = Tuner { scenario, pattern, goal, candidates: 0, keep: &[] };
+        let tuning = tuner.run(&|| ()).unwrap();
+        let mut figures = Figures { pauses: 9, ..tuning.start.clone() };
+        figures.parts[0].p99_us *= 3.0;
+        let winner = Some(Winner { settings: Settings::RESPONSIVE, figures, flaw });
+        Results::new(&tuner, Tuning { winner, ..tuning }).text()
+    }
+
+    #[test]
+    fn a_win_that_did_not_hold_comes_with_its_reason_and_no_settings() {
+        let text = text(Some(Flaw::Deadlock));
+        assert!(text.ends_with("not searched: it deadlocked. Keep your settings."), "{text}");
+    }
+
+    #[test]
+    fn a_win_comes_with_its_price_and_the_switches_settings() {
+        let text = text(None);
+        for expected in [
+            "Caution: the p99 time of flow:100KB is 3.0 times as long",
+            "Caution: there are more pauses",
+            "traffic-class 3 probability 100\n",
+            "-gmin 50000 -gmax 200000 -gdrop 100\n",
+        ] {
+            assert!(text.contains(expected), "{text}");
+        }
+    }
 }

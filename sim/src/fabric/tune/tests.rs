@@ -72,8 +72,11 @@ fn one_bad_seed_spoils_a_shorter_tail() {
     let sound = compare(RULES, |_, _| ());
     assert_eq!((sound.flaw(), sound.doubt()), (None, None));
     let check = |flaw: Flaw, spoil: fn(&mut Run)| {
-        let spoiled =
-            compare(RULES, |seed, [_, after]| (seed == 7).then(|| spoil(after)).unwrap_or(()));
+        let spoiled = compare(RULES, |seed, [_, after]| {
+            if seed == 7 {
+                spoil(after);
+            }
+        });
         assert_eq!(spoiled.flaw(), Some(flaw));
         assert!(spoiled.cost() > 0.0);
     };
