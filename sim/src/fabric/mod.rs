@@ -6,6 +6,7 @@ mod frames;
 pub mod keys;
 mod network;
 mod nic;
+pub mod options;
 pub mod outcome;
 mod packet;
 pub mod segments;

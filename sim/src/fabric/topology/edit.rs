@@ -5,43 +5,7 @@ use std::time::Duration;
 use heddle_driver::units;
 
 use super::{DELAYS, Failure, Link, Topology, TopologyError, checks};
-
-/// The `KEY=VALUE` items of a list that commas separate.
-pub(super) struct Options<'a> {
-    items: Vec<(&'static str, &'a str)>,
-}
-
-impl<'a> Options<'a> {
-    /// Splits a list that may hold each of the `keys` once.
-    pub fn split(list: &'a str, keys: &[&'static str]) -> Result<Self, String> {
-        let mut items = Vec::new();
-        for item in list.split(',').map(str::trim).filter(|item| !item.is_empty()) {
-            let known = item.split_once('=').and_then(|(typed, value)| {
-                Some((*keys.iter().find(|key| key.eq_ignore_ascii_case(typed.trim()))?, value))
-            });
-            let (key, value) = known.ok_or_else(|| {
-                format!("expected KEY=VALUE with a key among {}, not {item:?}", keys.join(", "))
-            })?;
-            if items.iter().any(|&(earlier, _)| earlier == key) {
-                return Err(format!("{key} is given twice: remove one"));
-            }
-            items.push((key, value.trim()));
-        }
-        Ok(Self { items })
-    }
-
-    /// Reads a key's value, if it was given.
-    pub fn get<T>(
-        &self,
-        key: &str,
-        read: fn(&str) -> Result<T, String>,
-    ) -> Result<Option<T>, String> {
-        let given = self.items.iter().find(|&&(given, _)| given == key);
-        given
-            .map(|(_, value)| read(value).map_err(|cause| format!("{key}={value}: {cause}")))
-            .transpose()
-    }
-}
+use crate::fabric::options::{OptionError, OptionList};
 
 /// What a change sets. The rest of a link stays.
 pub(super) struct Change {
@@ -53,14 +17,26 @@ pub(super) struct Change {
 }
 
 impl Change {
-    pub fn read(options: &Options) -> Result<Self, String> {
+    /// Takes the options that suit any number of links.
+    pub fn read(options: &mut OptionList) -> Result<Self, OptionError> {
         Ok(Self {
-            rate: options.get("rate", units::rate)?,
-            delay: options.get("delay", units::duration)?,
-            loss: options.get("loss", units::share)?,
-            down: options.get("down", units::duration)?,
-            reroute: options.get("reroute", units::duration)?,
+            rate: options.take("rate", units::rate)?,
+            delay: options.take("delay", units::duration)?,
+            loss: options.take("loss", units::share)?,
+            down: None,
+            reroute: None,
         })
+    }
+
+    /// Reads a whole list. Only one link at a time may die.
+    fn parse(list: &str, may_die: bool) -> Result<Self, OptionError> {
+        let mut options = OptionList::new(list);
+        let mut change = Self::read(&mut options)?;
+        if may_die {
+            change.down = options.take("down", units::duration)?;
+            change.reroute = options.take("reroute", units::duration)?;
+        }
+        options.finish().map(|()| change)
     }
 
     pub fn applied_to(&self, link: &Link) -> Result<Link, String> {
@@ -85,19 +61,17 @@ impl Topology {
     /// `all` stands for every link, and takes `rate`, `delay` and `loss`. After an error, nothing
     /// has changed.
     pub fn edit(&mut self, typed: &str) -> Result<(), TopologyError> {
-        const KEYS: [&str; 5] = ["rate", "delay", "loss", "down", "reroute"];
         let refuse = |cause| TopologyError::Link { typed: typed.into(), cause };
         // A node's name may hold a colon, but no value does.
         let (name, list) = (typed.rsplit_once(':').filter(|(_, list)| list.contains('=')))
             .ok_or_else(|| refuse(r#"expected LINK:KEY=VALUE, such as "all:loss=1%""#.into()))?;
-        let (links, keys) = if name.trim().eq_ignore_ascii_case("all") {
-            (0..self.links.len(), &KEYS[..3])
+        let (links, may_die) = if name.trim().eq_ignore_ascii_case("all") {
+            (0..self.links.len(), false)
         } else {
             let link = self.link_between(name)?;
-            (link..link + 1, &KEYS[..])
+            (link..link + 1, true)
         };
-        let change = Options::split(list, keys).and_then(|options| Change::read(&options));
-        let change = change.map_err(refuse)?;
+        let change = Change::parse(list, may_die).map_err(|cause| refuse(cause.into()))?;
         // What suits one of these links suits them all, so only the first can be refused.
         for link in &mut self.links[links] {
             *link = change.applied_to(link).map_err(refuse)?;

@@ -2,8 +2,9 @@
 
 use heddle_driver::units;
 
-use super::edit::{Change, Options};
+use super::edit::Change;
 use super::{Link, MAX_HOSTS, NodeId, Topology, checks};
+use crate::fabric::options::OptionList;
 
 /// The generators, for a message.
 pub(super) const FORMS: &str =
@@ -27,17 +28,15 @@ pub(super) fn generate(spec: &str) -> Option<Result<Topology, String>> {
     })
 }
 
-const KEYS: [&str; 4] = ["rate", "uplink", "delay", "loss"];
-
 fn leaf_spine(sizes: &str, options: &str) -> Result<Topology, String> {
     let [leaves, spines, down] = numbers(sizes, "LEAVESxSPINESxHOSTS, such as 8x8x8")?;
-    Clos { pods: 1, leaves, spines, down, up: 0, rails: 1 }.build(&Options::split(options, &KEYS)?)
+    Clos { pods: 1, leaves, spines, down, up: 0, rails: 1 }.build(OptionList::new(options))
 }
 
 fn rail(sizes: &str, options: &str) -> Result<Topology, String> {
     let [pools, spines, down] = numbers(sizes, "POOLSxSPINESxSERVERS, such as 2x8x8")?;
     Clos { pods: 1, leaves: pools * RAILS, spines, down, up: 0, rails: RAILS }
-        .build(&Options::split(options, &KEYS)?)
+        .build(OptionList::new(options))
 }
 
 /// `named_tiers` is what the generator's name says, if it does.
@@ -46,17 +45,17 @@ fn fat_tree(sizes: &str, options: &str, named_tiers: Option<u8>) -> Result<Topol
     if ports % 2 == 1 {
         return Err(format!("half of a switch's ports face down, so {ports} must be even"));
     }
-    let keys = [&KEYS[..], if named_tiers.is_none() { &["tiers"] } else { &[] }].concat();
-    let options = Options::split(options, &keys)?;
-    let tiers = options.get("tiers", |typed| {
+    let mut options = OptionList::new(options);
+    let read = |typed: &str| {
         (typed.parse().ok().filter(|tiers| (2..=3).contains(tiers))).ok_or("expected 2 or 3".into())
-    })?;
+    };
+    let tiers = if named_tiers.is_some() { named_tiers } else { options.take("tiers", read)? };
     let half = ports / 2;
-    match named_tiers.or(tiers) {
+    match tiers {
         Some(2) => Clos { pods: 1, leaves: ports, spines: half, down: half, up: 0, rails: 1 },
         _ => Clos { pods: ports, leaves: half, spines: half, down: half, up: half, rails: 1 },
     }
-    .build(&options)
+    .build(options)
 }
 
 /// Reads `8x8x8`. The limit on each number keeps their products from overflowing.
@@ -90,9 +89,10 @@ struct Clos {
 }
 
 impl Clos {
-    fn build(&self, options: &Options) -> Result<Topology, String> {
-        let access = Change::read(options)?.applied_to(&Link::new(NodeId(0), NodeId(0)))?;
-        let rate = options.get("uplink", units::rate)?.unwrap_or(access.rate);
+    fn build(&self, mut options: OptionList) -> Result<Topology, String> {
+        let access = Change::read(&mut options)?.applied_to(&Link::new(NodeId(0), NodeId(0)))?;
+        let rate = options.take("uplink", units::rate)?.unwrap_or(access.rate);
+        options.finish()?;
         let uplink = Link { rate, ..access };
         checks::cable(&uplink)?;
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use super::pattern::names;
 use super::{MAX_MESSAGES, MAX_PARTS};
+use crate::fabric::options::OptionError;
 
 /// Why a workload was refused.
 #[derive(Debug, thiserror::Error)]
@@ -36,14 +37,9 @@ pub enum Fault {
         /// The pattern, typed in full.
         example: String,
     },
-    /// The pattern has no such option.
-    #[error("`{option}` is not one of its options, which are {}", known.join(", "))]
-    UnknownOption {
-        /// As it was typed.
-        option: String,
-        /// The pattern's options.
-        known: Vec<&'static str>,
-    },
+    /// Its list of options is wrong.
+    #[error(transparent)]
+    Options(#[from] OptionError),
     /// The argument or an option has a bad value.
     #[error("{name}: {why}")]
     Value {

@@ -6,24 +6,21 @@ use std::time::Duration;
 use heddle_driver::units;
 
 use super::{Fault, MAX_BYTES, hosts};
+use crate::fabric::options::{OptionList, halves};
 use crate::fabric::topology::{NodeId, Topology};
 
-/// `name:ARGUMENT,option=value,...`. A pattern takes the options that it knows, and any that are
-/// left are refused.
+/// `name:ARGUMENT,option=value,...`, and the topology whose hosts it names.
 pub(super) struct Options<'a> {
     pub topology: &'a Topology,
     pub name: &'a str,
     argument: &'a str,
-    left: Vec<(&'a str, &'a str)>,
-    known: Vec<&'static str>,
+    list: OptionList<'a>,
 }
 
 impl<'a> Options<'a> {
     pub fn new(spec: &'a str, topology: &'a Topology) -> Self {
         let (name, argument, options) = split(spec);
-        let options = options.split(',').filter(|option| !option.trim().is_empty());
-        let left = options.map(|option| halves(option, '=')).collect();
-        Self { topology, name, argument, left, known: Vec::new() }
+        Self { topology, name, argument, list: OptionList::new(options) }
     }
 
     /// The text after the colon, which is `what` the pattern needs, such as `example`.
@@ -45,15 +42,7 @@ impl<'a> Options<'a> {
         name: &'static str,
         read: impl FnOnce(&str) -> Result<T, String>,
     ) -> Result<Option<T>, Fault> {
-        self.known.push(name);
-        let given = self.left.extract_if(.., |(given, _)| given.eq_ignore_ascii_case(name));
-        let value = match given.collect::<Vec<_>>()[..] {
-            [] => return Ok(None),
-            [(_, "")] => Err("it needs `=` and a value".into()),
-            [(_, text)] => read(text),
-            _ => Err("it is given more than once".into()),
-        };
-        value.map(Some).map_err(|why| Fault::Value { name, why })
+        Ok(self.list.take(name, read)?)
     }
 
     pub fn number(
@@ -85,14 +74,8 @@ impl<'a> Options<'a> {
     }
 
     /// Refuses the options that nothing took.
-    pub fn finish(mut self) -> Result<(), Fault> {
-        self.known.sort_unstable();
-        match self.left.first() {
-            Some(&(option, _)) => {
-                Err(Fault::UnknownOption { option: option.into(), known: self.known })
-            }
-            None => Ok(()),
-        }
+    pub fn finish(self) -> Result<(), Fault> {
+        Ok(self.list.finish()?)
     }
 }
 
@@ -101,11 +84,6 @@ pub(super) fn split(spec: &str) -> (&str, &str, &str) {
     let (head, options) = halves(spec, ',');
     let (name, argument) = halves(head, ':');
     (name, argument, options)
-}
-
-fn halves(text: &str, separator: char) -> (&str, &str) {
-    let (first, second) = text.split_once(separator).unwrap_or((text, ""));
-    (first.trim(), second.trim())
 }
 
 /// Reads a whole number.

@@ -107,12 +107,12 @@ fn each_mistake_names_its_cause() {
         ("fat-tree:18446744073709551614", "at most 262144 hosts"),
         ("fat-tree:102", "265302 hosts are too many"),
         ("fat-tree:5", "5 must be even"),
-        ("fat-tree:4,tiers=4", "tiers=4: expected 2 or 3"),
-        ("two-tier:4,tiers=3", "a key among rate, uplink, delay, loss, not"),
-        ("fat-tree:4,rate=100", "rate=100: expected a rate"),
+        ("fat-tree:4,tiers=4", "tiers: expected 2 or 3"),
+        ("two-tier:4,tiers=3", "which are delay, loss, rate, uplink"),
+        ("fat-tree:4,rate=100", "rate: expected a rate"),
         ("fat-tree:4,uplink=1k", "from 1Mbps to 3.2Tbps, not 1Kbps"),
         ("fat-tree:4,delay=1s", "at most 10ms, not 1s"),
-        ("fat-tree:4,rate=1G,rate=2G", "rate is given twice"),
+        ("fat-tree:4,rate=1G,rate=2G", "rate: it is given more than once"),
     ] {
         assert_refused(Topology::from_spec(spec), expected);
     }

@@ -63,11 +63,11 @@ fn a_refused_edit_changes_nothing() {
     for (edit, expected) in [
         ("h-0", "expected LINK:KEY=VALUE"),
         ("h-0:", "expected LINK:KEY=VALUE"),
-        ("h-0:speed=1G", "a key among rate, delay, loss, down, reroute"),
+        ("h-0:speed=1G", "which are delay, down, loss, rate, reroute"),
         ("h-0:rate=1G,reroute=1ms", "add down=TIME"),
-        ("h-0:down=100", "down=100: expected a time"),
-        ("h-0:loss=1", "loss=1: expected a share"),
-        ("all:down=1us", "a key among rate, delay, loss, not"),
+        ("h-0:down=100", "down: expected a time"),
+        ("h-0:loss=1", "loss: expected a share"),
+        ("all:down=1us", "`down` is not one of its options, which are delay, loss, rate"),
         ("all:rate=1G,delay=11ms", "at most 10ms"),
     ] {
         let mut topology = awkward();
