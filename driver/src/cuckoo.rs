@@ -1,9 +1,12 @@
 //! Where each flow lives in the card's table. This is also the driver's only index of keys.
 
+use std::array::from_fn;
 use std::hint::black_box;
 
-use heddle_abi::hash::{CANDIDATES, KeyHash};
+use heddle_abi::hash::{BUCKET_SLOTS, CANDIDATES, KeyHash, WAYS};
 use heddle_abi::{FlowId, Sizes};
+
+use crate::bus::prefetch;
 
 /// The most slots that one search for room looks beyond.
 const SEARCH_LIMIT: usize = 4096;
@@ -32,13 +35,22 @@ pub(crate) struct Cuckoo {
     moved: Vec<u32>,
 }
 
+#[inline]
 fn tag(hash: KeyHash) -> u32 {
     // The multiplication draws on all ways' rows, as keys in one bucket share one of them.
     (hash.0.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (32 + ID_BITS)) as u32
 }
 
+#[inline]
 fn flow_in(cell: u32) -> Option<FlowId> {
     (cell % (1 << ID_BITS)).checked_sub(1).map(FlowId)
+}
+
+/// A bit for each column whose cell passes `test`. Which ones do is a branch that no processor
+/// can predict.
+#[inline]
+fn columns(cells: [u32; CANDIDATES], test: impl Fn(u32) -> bool) -> u32 {
+    (0..CANDIDATES).fold(0, |mask, column| mask | u32::from(test(cells[column])) << column)
 }
 
 impl Cuckoo {
@@ -66,17 +78,26 @@ impl Cuckoo {
         flow_in(self.cells[slot as usize])
     }
 
+    /// Starts to bring a hash's cells into the processor's cache.
+    #[inline(always)]
+    pub fn foresee(&self, hash: KeyHash) {
+        for slot in hash.slots(&self.sizes).into_iter().step_by(BUCKET_SLOTS) {
+            prefetch(&self.cells[slot as usize]);
+        }
+    }
+
     /// The flow with this hash that `is_it` accepts.
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, hash: KeyHash, is_it: impl Fn(FlowId) -> bool) -> Option<FlowId> {
-        let cells = hash.slots(&self.sizes).into_iter().map(|slot| self.cells[slot as usize]);
-        let tagged = cells.filter(|cell| cell >> ID_BITS == tag(hash));
+        let (cells, is_tagged) = (self.cells_of(hash), |cell: u32| cell >> ID_BITS == tag(hash));
+        let first = columns(cells, is_tagged).trailing_zeros() as usize;
+        let tagged = cells.get(first..)?.iter().copied().filter(|&cell| is_tagged(cell));
         tagged.filter_map(flow_in).find(|&flow| is_it(flow))
     }
 
     /// The slot of a flow that is in the table.
     pub fn slot_of(&self, flow: FlowId) -> u32 {
-        let mut slots = self.candidates(flow).into_iter();
+        let mut slots = self.hash_of(flow).slots(&self.sizes).into_iter();
         slots.find(|&slot| self.occupant(slot) == Some(flow)).expect("the flow is in the table")
     }
 
@@ -94,11 +115,10 @@ impl Cuckoo {
     }
 
     /// Empties one of the hash's slots, moving as few flows as can be, and returns it.
-    #[inline]
+    #[inline(always)]
     pub fn make_room(&mut self, hash: KeyHash) -> Option<u32> {
         self.moved.clear();
-        let slots = hash.slots(&self.sizes);
-        self.first_empty(slots).or_else(|| self.displace(slots))
+        self.empty_slot(hash).or_else(|| self.displace(hash))
     }
 
     /// The slots that the last [`Self::make_room`] moved flows into. Written to the card in this
@@ -108,31 +128,39 @@ impl Cuckoo {
         &self.moved
     }
 
-    fn candidates(&self, flow: FlowId) -> [u32; CANDIDATES] {
-        KeyHash(self.hashes[flow.0 as usize]).slots(&self.sizes)
+    fn hash_of(&self, flow: FlowId) -> KeyHash {
+        KeyHash(self.hashes[flow.0 as usize])
     }
 
-    #[inline]
-    fn first_empty(&self, slots: [u32; CANDIDATES]) -> Option<u32> {
-        // A mask, because which slot is empty is a branch that no processor can predict.
-        let is_empty = |column: usize| u32::from(self.cells[slots[column] as usize] == EMPTY);
-        let empty = (0..CANDIDATES).fold(0, |mask, column| mask | is_empty(column) << column);
-        slots.get(empty.trailing_zeros() as usize).copied()
+    /// What a hash's slots hold, by column. Each bucket is one load.
+    #[inline(always)]
+    fn cells_of(&self, hash: KeyHash) -> [u32; CANDIDATES] {
+        let (slots, all) = (hash.slots(&self.sizes), self.cells.as_chunks::<BUCKET_SLOTS>().0);
+        let buckets: [_; WAYS] =
+            from_fn(|way| all[slots[way * BUCKET_SLOTS] as usize / BUCKET_SLOTS]);
+        from_fn(|column| buckets.as_flattened()[column])
+    }
+
+    /// The first of a hash's slots that is empty.
+    #[inline(always)]
+    fn empty_slot(&self, hash: KeyHash) -> Option<u32> {
+        let empty = columns(self.cells_of(hash), |cell| cell == EMPTY);
+        hash.slots(&self.sizes).get(empty.trailing_zeros() as usize).copied()
     }
 
     /// Searches breadth first from full slots. The path is a shortest one, so no slot is on it twice.
-    fn displace(&mut self, full: [u32; CANDIDATES]) -> Option<u32> {
+    fn displace(&mut self, full: KeyHash) -> Option<u32> {
         let limit = if self.crowded { CANDIDATES } else { SEARCH_LIMIT };
         self.steps.clear();
-        self.steps.extend(full.map(|slot| Step { slot, parent: None }));
+        self.steps.extend(full.slots(&self.sizes).map(|slot| Step { slot, parent: None }));
         for at in 0..limit {
             let from = self.steps.get(at)?.slot;
-            let slots = self.candidates(self.occupant(from)?);
-            if let Some(empty) = self.first_empty(slots) {
+            let hash = self.hash_of(self.occupant(from)?);
+            if let Some(empty) = self.empty_slot(hash) {
                 return Some(self.shift(at, empty));
             }
             if self.steps.len() < limit {
-                let others = slots.into_iter().filter(|&slot| slot != from);
+                let others = hash.slots(&self.sizes).into_iter().filter(|&slot| slot != from);
                 self.steps.extend(others.map(|slot| Step { slot, parent: Some(at as u16) }));
             }
         }

@@ -37,6 +37,7 @@ impl Entry {
         Self { tenant, ..Self::new(Slot { key, action, pinned, ..Slot::default() }, now) }
     }
 
+    #[inline]
     pub fn spec(&self) -> FlowSpec {
         let Slot { key, action, pinned, .. } = self.slot;
         FlowSpec { key, action, pinned, tenant: self.tenant }
@@ -152,15 +153,15 @@ impl Entries {
     }
 
     /// Gives an entry an id. There must be one.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, mut entry: Entry) -> FlowId {
-        let Reverse(id) = self.free.pop().unwrap_or_else(|| {
-            self.by_id.push(None);
-            Reverse(FlowId(self.by_id.len() as u32 - 1))
-        });
+        let Reverse(id) = self.free.pop().unwrap_or(Reverse(FlowId(self.by_id.len() as u32)));
         entry.slot.flow = id;
         self.by_tenant[usize::from(entry.tenant)] += 1;
-        self.by_id[id.0 as usize] = Some(entry);
+        match self.by_id.get_mut(id.0 as usize) {
+            Some(hole) => *hole = Some(entry),
+            None => self.by_id.push(Some(entry)),
+        }
         id
     }
 

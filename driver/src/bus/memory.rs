@@ -66,17 +66,27 @@ impl DmaMemory {
     }
 
     /// Writes a line.
-    #[inline]
+    #[inline(always)]
     pub fn store(&self, index: usize, line: &Line) {
-        self.unless_lent(index, |words| {
-            for (word, value) in words.iter().zip(line.0) {
+        let values = line.0;
+        self.unless_lent(index, move |words| {
+            for (word, value) in words.iter().zip(values) {
                 word.store(value.to_le(), Ordering::Release);
             }
         });
     }
 
-    #[inline]
+    #[inline(always)]
     fn unless_lent<T: Default>(&self, index: usize, access: impl FnOnce(&Words) -> T) -> T {
+        match self.loans.get() {
+            Some(None) => access(&self.lines[index]),
+            _ => self.under_lock(index, access),
+        }
+    }
+
+    /// Out of line, so that a ring's line goes from registers straight to memory.
+    #[cold]
+    fn under_lock<T: Default>(&self, index: usize, access: impl FnOnce(&Words) -> T) -> T {
         let loans = self.loans.get_or_init(|| None).as_ref();
         let is_lent = loans.map(|loans| loans.lock(index / loans.buffer_lines));
         if is_lent.as_deref() == Some(&true) { T::default() } else { access(&self.lines[index]) }
@@ -136,7 +146,7 @@ impl Deref for Loan {
         let lines = self.lines();
         // SAFETY: these are the bytes of `lines`, which are initialised, have no padding and live
         // as long as `self`. Nothing in the process writes them meanwhile: a buffer has one loan
-        // at a time, and `unless_lent` touches a line only while it holds the lock under which
+        // at a time, and `under_lock` touches a line only while it holds the lock under which
         // loans begin and end. No number that the card sends can change that.
         unsafe { slice::from_raw_parts(lines.as_ptr().cast(), size_of_val(lines)) }
     }
@@ -156,6 +166,20 @@ impl Drop for Loan {
     fn drop(&mut self) {
         *self.buffers.loans().lock(self.buffer) = false;
     }
+}
+
+/// Starts to bring a value into the processor's cache, and does not wait for it.
+#[inline(always)]
+#[allow(unsafe_code, reason = "stable Rust has no portable prefetch")]
+pub(crate) fn prefetch<T: Copy>(value: &T) {
+    // SAFETY: every x86-64 processor has SSE, and a prefetch changes nothing that a program sees.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(value).cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    std::hint::black_box(*value);
 }
 
 #[cfg(test)]

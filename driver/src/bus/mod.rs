@@ -5,7 +5,7 @@ mod memory;
 use std::time::Duration;
 
 pub use memory::DmaMemory;
-pub(crate) use memory::{DmaBuffers, Loan};
+pub(crate) use memory::{DmaBuffers, Loan, prefetch};
 
 /// A way to reach one card. Dropping it stops the card's DMA before any memory is unmapped.
 pub trait Bus {

@@ -12,6 +12,10 @@ use crate::registers::Registers;
 use crate::rings::wrong_answer;
 use crate::{EndReason, FlowEvent, FlowSpec, Outcome, Result};
 
+/// The flows whose cells are fetched together, so that their cache misses overlap. At four cache
+/// lines each, they fit a core's nearest cache.
+const GROUP: usize = 64;
+
 impl<B: Bus> Driver<B> {
     /// Installs flows, or changes those that are there. They are in force when this returns.
     /// No quota refuses them. Each is [`Outcome::Added`], [`Outcome::Changed`] or [`Outcome::Full`].
@@ -47,16 +51,24 @@ impl<B: Bus> Driver<B> {
         self.program(|driver| {
             let now = driver.rings.bus.card_time()?;
             let mut outcomes = Vec::with_capacity(flows.len());
-            for spec in flows {
-                let hash = KeyHash::of(&spec.key);
-                outcomes.push(match driver.find_hashed(&spec.key, hash) {
-                    Some(id) => {
-                        driver.entries[id].change(spec, now);
-                        driver.rewrite(id)?;
-                        Outcome::Changed
-                    }
-                    None => absent(driver, spec, hash, now)?,
-                });
+            let mut hashes = Vec::with_capacity(GROUP);
+            for group in flows.chunks(GROUP) {
+                hashes.clear();
+                for spec in group {
+                    let hash = KeyHash::of(&spec.key);
+                    driver.layout.foresee(hash);
+                    hashes.push(hash);
+                }
+                for (spec, &hash) in group.iter().zip(&hashes) {
+                    outcomes.push(match driver.find_hashed(&spec.key, hash) {
+                        Some(id) => {
+                            driver.entries[id].change(spec, now);
+                            driver.rewrite(id)?;
+                            Outcome::Changed
+                        }
+                        None => absent(driver, spec, hash, now)?,
+                    });
+                }
             }
             Ok(outcomes)
         })
@@ -66,14 +78,14 @@ impl<B: Bus> Driver<B> {
         self.find_hashed(key, KeyHash::of(key))
     }
 
-    #[inline]
+    #[inline(always)]
     fn find_hashed(&self, key: &FlowKey, hash: KeyHash) -> Option<FlowId> {
         self.layout.find(hash, |id| self.entries[id].slot.key == *key)
     }
 
     /// Gives a new flow an id and a slot, if there is room. The card may still have the copy of a
     /// moved flow in that slot, so the caller must write it next.
-    #[inline]
+    #[inline(always)]
     fn place(&mut self, entry: Entry, hash: KeyHash) -> Result<Option<(FlowId, u32)>> {
         let Some(index) = self.layout.make_room(hash) else { return Ok(None) };
         for step in 0..self.layout.moved().len() {
@@ -112,7 +124,7 @@ impl<B: Bus> Driver<B> {
     }
 
     /// Writes a flow's record, and then the slot that lets frames reach it.
-    #[inline]
+    #[inline(always)]
     fn publish(&mut self, flow: FlowId, index: u32) -> Result<()> {
         let entry = &mut self.entries[flow];
         entry.slot.valid = true;
