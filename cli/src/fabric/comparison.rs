@@ -4,7 +4,7 @@ use heddle_sim::fabric::Balance;
 use heddle_sim::fabric::outcome::{Flows, Run, Spread};
 use indicatif::HumanCount;
 
-/// A figure's place is kept with this when runs did not finish.
+/// Stands for a figure that unfinished runs do not have.
 const NONE: &str = "-";
 /// More deadlocks than this are only counted.
 const MOST_DEADLOCKS: usize = 5;
@@ -41,7 +41,7 @@ pub fn mean(runs: &[Run], figure: impl Fn(&Run) -> f64) -> f64 {
 }
 
 /// The least and the longest makespan.
-pub fn range(runs: &[Run]) -> [f64; 2] {
+fn range(runs: &[Run]) -> [f64; 2] {
     let makespans = || runs.iter().map(|run| run.makespan_us);
     [makespans().fold(f64::INFINITY, f64::min), makespans().fold(0.0, f64::max)]
 }
@@ -63,7 +63,7 @@ fn makespans(runs: &[Run]) -> Table {
             finished(format!("{most:.1}")),
             format!("{ideal:.1}"),
             finished(format!("{:.2}x", makespan / ideal)),
-            format!("{:.1}", mean(runs, |run| run.flows.goodput_gbps)),
+            finished(format!("{:.1}", mean(runs, |run| run.flows.goodput_gbps))),
             count(runs, |run| run.flows.unfinished),
         ]
     };

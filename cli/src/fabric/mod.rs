@@ -3,16 +3,19 @@
 mod cards;
 mod comparison;
 pub mod progress;
+mod report;
 mod results;
 pub mod runs;
 pub mod scenario;
 
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use heddle_driver::units;
+use heddle_sim::draft::Draft;
 use heddle_sim::fabric::topology::Topology;
 use heddle_sim::fabric::{Balance, Tap};
 
@@ -44,6 +47,9 @@ pub struct Arguments {
     /// The runs that go on at once [default: one a core]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    /// Write the comparison and charts as one HTML page
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
     /// Save a link's frames, as in leaf0-spine3=link.pcap; may be repeated
     #[arg(long, value_name = "LINK=FILE")]
     pcap: Vec<String>,
@@ -67,7 +73,12 @@ pub fn run(arguments: Arguments, output: Output) -> Result<(), Failure> {
     plan.check()?;
     let runs = plan.run(arguments.jobs)?;
     let results = Results::new(&arguments.scenario, &plan, &runs);
-    output.print(&results, || results.text())
+    output.print(&results, || results.text())?;
+    if let Some(file) = &arguments.report {
+        let written = report::write(file, &results, &plan.setup.topology);
+        written.with_context(|| format!("cannot write {}", file.display()))?;
+    }
+    Ok(())
 }
 
 impl Arguments {
@@ -88,11 +99,25 @@ impl Arguments {
     }
 
     fn check_outputs(&self, plan: &Plan) -> anyhow::Result<()> {
+        let is_special = |tap: &&Tap| tap.path.exists() && !tap.path.is_file();
+        if let Some(tap) = plan.taps.iter().find(is_special).filter(|_| plan.has_several_runs()) {
+            bail!(
+                "--pcap {}: several runs need a file each: name a plain file",
+                tap.path.display()
+            );
+        }
         let mut inputs = self.scenario.files(&plan.setup);
         inputs.extend(self.cards.config.as_deref().map(|file| ("the configuration", file)));
         let taps = plan.runs().flat_map(|(balance, seed)| plan.taps_of(balance, seed));
-        let taps = Vec::from_iter(taps);
-        files::check_outputs(inputs, taps.iter().map(|tap| ("--pcap", tap.path.as_path())))
+        let mut outputs = Vec::from_iter(taps.map(|tap| ("--pcap", tap.path)));
+        outputs.extend(self.report.clone().map(|file| ("--report", file)));
+        files::check_outputs(
+            inputs,
+            outputs.iter().map(|(option, file)| (*option, file.as_path())),
+        )?;
+        outputs.iter().try_for_each(|(_, file)| {
+            Draft::probe(file).with_context(|| format!("cannot write {}", file.display()))
+        })
     }
 }
 

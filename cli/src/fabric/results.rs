@@ -65,8 +65,8 @@ impl<'a> Results<'a> {
         let cards = cards.map(|(count, engine)| format!("{} {engine}", HumanCount(count as u64)));
         let (first, last) = (runs[0].seed, runs[runs.len() - 1].seed);
         let seeds = match first == last {
-            true => first.to_string(),
-            false => format!("{first} to {last}; figures are means over them"),
+            true => ("Seed", first.to_string()),
+            false => ("Seeds", format!("{first} to {last}; figures are means over them")),
         };
         let verb = format!("{verb:?}").to_uppercase();
         let plural = if qps == 1 { "" } else { "s" };
@@ -78,7 +78,7 @@ impl<'a> Results<'a> {
             ("Transport", format!("{verb}, on {qps} QP{plural} a connection")),
             ("Settings", [&[preset.to_owned()], self.set].concat().join(", ")),
             ("Cards", Vec::from_iter(cards).join(", ")),
-            ("Seeds", seeds),
+            seeds,
         ];
         facts.retain(|(_, fact)| !fact.is_empty());
         facts

@@ -42,10 +42,14 @@ impl Plan {
         self.balances.iter().flat_map(seeds)
     }
 
+    pub fn has_several_runs(&self) -> bool {
+        self.runs().nth(1).is_some()
+    }
+
     /// A run's captures: `link.pcap` if it is the only run, and otherwise `link-ecmp-1.pcap`.
     pub fn taps_of(&self, balance: Balance, seed: u64) -> Vec<Tap> {
         let mut taps = self.taps.clone();
-        for Tap { path, .. } in taps.iter_mut().filter(|_| self.runs().nth(1).is_some()) {
+        for Tap { path, .. } in taps.iter_mut().filter(|_| self.has_several_runs()) {
             let mut file = path.file_stem().unwrap_or_default().to_owned();
             file.push(format!("-{}-{seed}", name(balance)));
             if let Some(extension) = path.extension() {

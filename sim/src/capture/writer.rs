@@ -1,15 +1,12 @@
 //! Writes Ethernet frames as pcap.
 
-use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::PermissionsExt;
-use std::path::{self, Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
-
-use tempfile::TempPath;
 
 use super::pcap::{MICRO_MAGIC, NANO_MAGIC};
 use super::{Linktype, Precision};
+use crate::draft::Draft;
 
 /// Major 2 and minor 4, as one little-endian word.
 const VERSION: u32 = 2 | 4 << 16;
@@ -19,22 +16,15 @@ const BUFFER_BYTES: usize = 256 << 10;
 
 /// A pcap file that takes its name only once it is [finished](Self::finish).
 pub struct Writer {
-    file: BufWriter<File>,
+    file: BufWriter<Draft>,
     precision: Precision,
-    /// The file's name for now and for good. A pipe or a device is written in place.
-    rename: Option<(TempPath, PathBuf)>,
 }
 
 impl Writer {
     /// Starts a file that is to become `path`.
     pub fn create(path: &Path, precision: Precision) -> io::Result<Self> {
-        let (file, rename) = match fs::metadata(path) {
-            Ok(old) if !old.is_file() => (File::create(path)?, None),
-            Ok(old) => draft(path.canonicalize()?, old.permissions())?,
-            Err(_) => draft(path::absolute(path)?, Permissions::from_mode(0o666))?,
-        };
-        let file = BufWriter::with_capacity(BUFFER_BYTES, file);
-        let mut writer = Self { file, precision, rename };
+        let file = BufWriter::with_capacity(BUFFER_BYTES, Draft::create(path)?);
+        let mut writer = Self { file, precision };
         let magic = if precision == Precision::Micro { MICRO_MAGIC } else { NANO_MAGIC };
         writer.words([magic, VERSION, 0, 0, SNAP_LENGTH as u32, Linktype::ETHERNET.0 as u32])?;
         Ok(writer)
@@ -49,20 +39,11 @@ impl Writer {
     }
 
     /// Gives the file its name.
-    pub fn finish(mut self) -> io::Result<()> {
-        self.file.flush()?;
-        self.rename.map_or(Ok(()), |(draft, path)| Ok(draft.persist(path)?))
+    pub fn finish(self) -> io::Result<()> {
+        self.file.into_inner()?.finish()
     }
 
     fn words<const N: usize>(&mut self, words: [u32; N]) -> io::Result<()> {
         self.file.write_all(words.map(u32::to_le_bytes).as_flattened())
     }
-}
-
-fn draft(path: PathBuf, mode: Permissions) -> io::Result<(File, Option<(TempPath, PathBuf)>)> {
-    let folder = path.parent().unwrap_or(&path).canonicalize()?;
-    let draft =
-        tempfile::Builder::new().prefix(".heddle-").permissions(mode).tempfile_in(folder)?;
-    let (file, name) = draft.into_parts();
-    Ok((file, Some((name, path))))
 }
