@@ -20,7 +20,7 @@ demo:
 	$(HEDDLE) replay sim/captures/ipv4_rc_write_loss_nak.pcap
 
 test:
-	@scripts/install verilator linters yosys
+	@scripts/install verilator linters yosys chromium tshark
 	cargo fmt --all --check
 	$(CLIPPY) --no-default-features -- -D warnings
 	$(CLIPPY) -- -D warnings
@@ -29,7 +29,7 @@ test:
 	@$(MAKE) --no-print-directory synth
 
 soak:
-	@scripts/install verilator yosys
+	@scripts/install verilator yosys chromium tshark
 	HEDDLE_SOAK=1 $(TESTS)
 	$(HEDDLE) bench datapath --every-size
 	$(HEDDLE) bench lossless --every-size --cycles 100000000

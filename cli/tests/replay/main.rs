@@ -4,6 +4,8 @@ mod captures;
 mod containers;
 mod errors;
 mod files;
+#[path = "../support/folder.rs"]
+mod folder;
 mod frames;
 mod health;
 mod mirrors;

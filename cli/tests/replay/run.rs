@@ -1,16 +1,10 @@
-//! Runs the binary in a folder of its own.
-
-use std::fs;
-use std::process::{Command, Output};
+//! Replays a capture on each engine.
 
 use heddle_sim::bench::Engine;
 use serde_json::Value;
-use tempfile::TempDir;
 
 use crate::files::{Packet, pcap, read_pcap};
-
-/// A folder that holds a file named `capture`.
-pub struct Folder(pub TempDir);
+pub use crate::folder::Folder;
 
 /// What a replay gave.
 #[derive(Debug, PartialEq)]
@@ -21,38 +15,9 @@ pub struct Replayed {
 }
 
 impl Folder {
+    /// One that holds a file named `capture`.
     pub fn new(capture: &[u8]) -> Self {
-        Self(TempDir::new().unwrap()).with("capture", capture)
-    }
-
-    pub fn with(self, name: &str, contents: impl AsRef<[u8]>) -> Self {
-        fs::write(self.0.path().join(name), contents).unwrap();
-        self
-    }
-
-    pub fn read(&self, name: &str) -> Vec<u8> {
-        fs::read(self.0.path().join(name)).unwrap()
-    }
-
-    pub fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_heddle"));
-        command.current_dir(&self.0).arg("replay").args(arguments.split_whitespace());
-        command
-    }
-
-    /// Standard output and standard error of a run that exits with `code`.
-    pub fn run(&self, arguments: &str, code: i32) -> (String, String) {
-        let Output { status, stdout, stderr } = self.command(arguments).output().unwrap();
-        let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        assert_eq!(status.code(), Some(code), "{stderr}");
-        (stdout, stderr)
-    }
-
-    /// The message with which bad input is refused.
-    pub fn refusal(&self, arguments: &str) -> String {
-        let (stdout, stderr) = self.run(arguments, 2);
-        assert_eq!(stdout, "");
-        stderr
+        Self::of("replay").with("capture", capture)
     }
 
     fn replay_on(&self, engine: Engine, arguments: &str) -> Replayed {

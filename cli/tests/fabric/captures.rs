@@ -1,0 +1,48 @@
+//! A saved link, as Wireshark decodes it.
+
+use std::collections::BTreeSet;
+use std::process::Command;
+
+use crate::{Folder, SMALL, tool};
+
+/// A field of each frame that a display filter passes.
+fn decode(folder: &Folder, file: &str, filter: &str, field: &str) -> Vec<String> {
+    let mut tshark = Command::new("tshark");
+    tshark.current_dir(&folder.0).env("WIRESHARK_CONFIG_DIR", folder.0.path());
+    tshark.args(["-n", "-o", "ip.check_checksum:TRUE", "-r", file, "-Y", filter]);
+    tool(tshark.args(["-T", "fields", "-e", field])).0.lines().map(String::from).collect()
+}
+
+#[test]
+fn an_incast_decodes_as_roce_and_pfc_with_and_without_cards() {
+    let folder = Folder::new();
+    let incast = "--topology leaf-spine:1x0x5 --workload incast:1MB --set buffer=2MB";
+    let results = folder.json(&format!("{incast} --pcap host1=link.pcap"));
+    assert_eq!(folder.files(), ["link-ecmp-1.pcap", "link-heddle-1.pcap"]);
+    for (run, file) in folder.files().iter().enumerate() {
+        assert_eq!(results["runs"][run]["retransmitted"], 0);
+        let opcodes = decode(&folder, file, "udp.dstport == 4791", "infiniband.bth.opcode");
+        let count = |wanted: &str| opcodes.iter().filter(|opcode| *opcode == wanted).count();
+        // WRITE first, middle and last; then ACK and CNP.
+        assert_eq!(["6", "7", "8"].map(count), [1, 243, 1], "{file}");
+        assert!(count("17") > 0 && count("129") > 0, "{file}");
+        let pauses = decode(&folder, file, "macc.cbfc.enbv.c3 == 1", "macc.cbfc.pause_time.c3");
+        assert!(pauses.iter().any(|quanta| quanta != "0"), "{file}");
+        let wrong = "_ws.malformed || ip.checksum.status == 0 || frame.time_delta < 0 \
+                     || !(infiniband || macc)";
+        assert_eq!(decode(&folder, file, wrong, "frame.number"), [""; 0], "{file}");
+    }
+}
+
+#[test]
+fn a_capture_shows_the_verb_and_each_qp() {
+    let folder = Folder::new();
+    folder.run(&format!("{SMALL} --balance ecmp --verb read --qps 3 --pcap 0=link.pcap"), 0);
+    let requests = "infiniband.bth.opcode == 12";
+    let lengths = decode(&folder, "link.pcap", requests, "infiniband.reth.dmalen");
+    // Host 0 reads one message, and another is read from it.
+    assert_eq!(lengths.len(), 6);
+    assert_eq!(lengths.iter().map(|bytes| bytes.parse::<u32>().unwrap()).sum::<u32>(), 200_000);
+    let ports = BTreeSet::from_iter(decode(&folder, "link.pcap", requests, "udp.srcport"));
+    assert_eq!(ports.len(), 6);
+}
