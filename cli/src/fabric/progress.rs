@@ -52,8 +52,8 @@ impl Progress {
 
     fn advance(&self, steps: u64) {
         let Self { bar, runs, ended, lines } = self;
-        bar.inc(steps);
         bar.set_message(format!("{} of {runs} runs done", ended.load(Relaxed)));
+        bar.inc(steps);
         let due = bar.elapsed().as_secs() / LOG_SECONDS;
         if bar.is_hidden() && lines.fetch_max(due, Relaxed) < due {
             note(format_args!("{}%, {}", 100 * bar.position() / (runs * STEPS), bar.message()));

@@ -55,6 +55,7 @@ fn every_chart_is_drawn_and_the_tables_are_the_terminals() {
         // Sixteen links, and the legend's six bands.
         assert_eq!(page.count(map, "js-line"), 16 + 6);
     }
+    assert!(page.figure("topology-ecmp").contains("spine1</text>"));
     assert!(page.figure("traffic").contains("data:image/png"));
     assert!(page.figure("traffic").contains(">host7</text>"));
 

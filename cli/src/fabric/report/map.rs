@@ -116,15 +116,17 @@ impl<'a> Map<'a> {
         [a, middle, b]
     }
 
-    /// The mean load of some links, and what the pointer shows of them.
+    /// The highest load of some links, and what the pointer shows of them.
     fn describe(&self, run: &Run, links: &[usize]) -> (f32, String) {
         let loads = || links.iter().map(|&link| (link, links::load(run, link)));
         let mean = loads().map(|(_, load)| load).sum::<f32>() / links.len() as f32;
         let (link, load) = loads().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
         let busiest = format!("{}: {load:.1}%", label(&self.topology.link_name(link)));
         match links.len() {
-            1 => (mean, busiest),
-            count => (mean, format!("{count} links: {mean:.1}%<br>the busiest is {busiest}")),
+            1 => (load, busiest),
+            count => {
+                (load, format!("{busiest}<br>the busiest of {count}, whose mean is {mean:.1}%"))
+            }
         }
     }
 

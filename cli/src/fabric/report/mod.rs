@@ -93,10 +93,8 @@ fn link_load(runs: &[&Run], topology: &Topology) -> Markup {
         h2 { "Link load" }
         p {
             "A link's load is the share of its own run in which its busier direction was sending."
-            @if map.is_grouped() {
-                " In a fabric of this size, a mark stands for neighbouring nodes, and a line has \
-                  the mean load of the links between two marks."
-            }
+            @if map.is_grouped() { " In a fabric of this size, a mark stands for several nodes." }
+            " A line that stands for several links has the colour of the busiest."
         }
         @for run in runs {
             @let balance = name(run.balance);
