@@ -45,6 +45,7 @@ impl Card {
     }
 
     /// When a port may next come to have a frame to send, if nothing else happens before.
+    #[inline]
     pub fn next_timer(&self) -> Option<u64> {
         let injection = self.host.injector.offer().is_some();
         let timers = self.ports.iter().filter(|port| injection || port.is_busy()).map(Port::timer);
@@ -61,6 +62,7 @@ impl Card {
     }
 
     /// Whether [`Self::transmit`] has a frame for a port, as of the last time that it was told.
+    #[inline]
     pub fn has_frame(&self, port: PortId) -> bool {
         self.ports[port as usize].has_frame()
             || self.replies.ready_for(port)

@@ -1,5 +1,7 @@
 //! A bench whose cables lead to a larger simulation, which keeps the time.
 
+use std::mem;
+
 use heddle_abi::{PortId, PriorityCounter};
 
 use super::Bench;
@@ -25,6 +27,7 @@ impl Cabled {
     /// Takes over a bench's cables.
     pub fn new(bench: Bench) -> Self {
         bench.world().wires.departures = Some(Vec::new());
+        bench.world().link.shrink();
         Self(bench)
     }
 
@@ -33,20 +36,21 @@ impl Cabled {
         self.0.world().now
     }
 
-    /// Queues a frame whose first bit comes at `at`, and returns when the card next has work.
-    pub fn feed(&self, port: PortId, frame: Vec<u8>, at: Cycles) -> Option<Cycles> {
-        let world = &mut *self.0.world();
-        world.wires.carry(port, frame, false, at.max(world.now), None);
-        world.next_work()
+    /// Queues a frame whose first bit comes at `at`. The RTL must not have run past that bit, nor
+    /// the model past the last.
+    pub fn feed(&self, port: PortId, frame: Vec<u8>, at: Cycles) {
+        self.0.world().wires.carry(port, frame, false, at, None);
     }
 
     /// Runs the cycles before `end`, adds what the card sent to `sent`, and returns when it next
     /// has work.
     pub fn run_until(&self, end: Cycles, sent: &mut Vec<Departure>) -> Option<Cycles> {
         let world = &mut *self.0.world();
-        world.run(end - world.now, |_| false);
-        world.wires.departures.iter_mut().for_each(|departures| sent.append(departures));
-        world.next_work()
+        // The caller's list is in the cache, and one of the card's own would not be.
+        world.wires.departures = Some(mem::take(sent));
+        let work = world.run_until(end);
+        *sent = world.wires.departures.replace(Vec::new()).unwrap_or_default();
+        work
     }
 
     /// The frames of these priorities that the card has marked. Reading them runs it on.

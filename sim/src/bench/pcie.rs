@@ -136,6 +136,13 @@ impl Link {
         self.upstream.0.push_back((sent + FLIGHT, item));
     }
 
+    /// Gives back the memory of queues that were once long.
+    pub fn shrink(&mut self) {
+        self.accesses.0.shrink_to_fit();
+        self.read_data.0.shrink_to_fit();
+        self.upstream.0.shrink_to_fit();
+    }
+
     /// A function reset discards the completions of earlier reads.
     pub fn forget_reads(&mut self) {
         self.read_data.0.clear();

@@ -53,14 +53,13 @@ impl World {
         if self.links_changed { self.now } else { work.min(self.link.next_arrival()) }
     }
 
-    /// The same, if it has any work.
-    pub fn next_work(&self) -> Option<Cycles> {
-        Some(self.core_work().max(self.now)).filter(|&work| work != Cycles::NEVER)
-    }
-
     /// Runs the next cycle in which anything happens, if there is one before `deadline`.
     fn step(&mut self, deadline: Cycles) -> bool {
-        let work = self.core_work();
+        self.step_with(self.core_work(), deadline)
+    }
+
+    #[inline]
+    fn step_with(&mut self, work: Cycles, deadline: Cycles) -> bool {
         let next = work.min(self.wires.next_peer_work()).max(self.now);
         if next >= deadline {
             return false;
@@ -85,6 +84,17 @@ impl World {
             }
         }
         true
+    }
+
+    /// Runs the cycles before `end`, and returns when the core next has work, if it has any.
+    pub fn run_until(&mut self, end: Cycles) -> Option<Cycles> {
+        loop {
+            let work = self.core_work();
+            if !self.step_with(work, end) {
+                self.now = self.now.max(end);
+                return (work != Cycles::NEVER).then(|| work.max(self.now));
+            }
+        }
     }
 
     pub fn settle(&mut self) {

@@ -2,8 +2,10 @@
 
 use std::net::Ipv4Addr;
 
+use crc32fast::Hasher;
 use heddle_abi::headers::{
-    Aeth, Bth, CONGESTION_EXPERIENCED, Ethernet, Ipv4, ROCE_PORT, Reth, Udp, aeth_kind, ether_type,
+    Aeth, Bth, CONGESTION_EXPERIENCED, Ethernet, Ipv4, MIN_FRAME, ROCE_PORT, Reth, Udp, aeth_kind,
+    ether_type,
 };
 use heddle_abi::opcode::{CNP, RC_ACKNOWLEDGE, TRAITS};
 use heddle_abi::{Qpn, icrc};
@@ -33,16 +35,30 @@ pub struct Envelope {
     pub dscp: u8,
 }
 
-/// Makes frames, and keeps its buffers from one to the next.
-pub struct Encoder(Roce);
+/// Makes frames. A payload is one repeated byte, which changes with the PSN so that the ICRC shows
+/// if a card mixes up two.
+pub struct Encoder {
+    headers: Roce,
+    mtu: usize,
+    /// By that byte, once it has been used: the CRC of a full payload.
+    crcs: [Option<u32>; 256],
+}
 
 impl Encoder {
-    pub fn new() -> Self {
-        Self(Roce::new(CNP))
+    pub fn new(mtu: u32) -> Self {
+        Self { headers: Roce::new(CNP), mtu: mtu as usize, crcs: [None; 256] }
     }
 
-    pub fn encode(&mut self, packet: &Packet, to: End, segment: &Segment, on: Envelope) -> Vec<u8> {
-        let roce = &mut self.0;
+    /// Writes a frame into an empty buffer.
+    pub fn encode(
+        &mut self,
+        packet: &Packet,
+        to: End,
+        segment: &Segment,
+        on: Envelope,
+        mut frame: Vec<u8>,
+    ) -> Vec<u8> {
+        let roce = &mut self.headers;
         let address = |host: u32| Ipv4Addr::from_bits(FIRST_ADDRESS + host).into();
         (roce.src, roce.dst, roce.src_port) = (address(on.src), address(packet.dst), on.src_port);
         roce.dscp = on.dscp;
@@ -64,10 +80,29 @@ impl Encoder {
         } else if segment.length != 0 {
             roce.extension.extend(Reth { length: segment.length, ..Reth::default() }.to_bytes());
         }
-        // Payloads differ, so the ICRC shows if a card mixes up two.
-        roce.payload.clear();
-        roce.payload.resize(segment.payload.into(), segment.psn.0 as u8 | 0x80);
-        roce.build()
+        let payload = usize::from(segment.payload);
+        let pad = payload.wrapping_neg() % 4;
+        roce.write_headers(&mut frame, payload, pad);
+        let payload_at = frame.len();
+        frame.resize(payload_at + payload, segment.psn.0 as u8 | 0x80);
+        frame.resize(frame.len() + pad, 0);
+        let icrc = self.icrc(&frame, payload_at, payload);
+        frame.extend(icrc);
+        frame.resize(frame.len().max(MIN_FRAME), 0);
+        frame
+    }
+
+    fn icrc(&mut self, frame: &[u8], payload_at: usize, length: usize) -> [u8; icrc::BYTES] {
+        // Joining two CRCs takes a step for each bit that is set in the length.
+        if length != self.mtu || !length.is_power_of_two() {
+            return icrc::compute(&frame[Ethernet::BYTES..]);
+        }
+        let (headers, payload) = (&frame[Ethernet::BYTES..payload_at], &frame[payload_at..]);
+        let known =
+            self.crcs[usize::from(payload[0])].get_or_insert_with(|| crc32fast::hash(payload));
+        let mut crc = Hasher::new_with_initial(u32::from_le_bytes(icrc::compute(headers)));
+        crc.combine(&Hasher::new_with_initial_len(*known, length as u64));
+        crc.finalize().to_le_bytes()
     }
 }
 
@@ -178,7 +213,8 @@ mod tests {
         let packet = Packet { dst: 300, markable: true, ..Packet::default() };
         let envelope = Envelope { src: 7, src_port: 0xC123, dscp: 26 };
         for segment in segments() {
-            let mut frame = Encoder::new().encode(&packet, End(5), &segment, envelope);
+            let mut frame =
+                Encoder::new(4096).encode(&packet, End(5), &segment, envelope, Vec::new());
             assert_eq!(frame.len() as u32, frame_length(segment.opcode, segment.payload.into()));
             for marked in [false, true] {
                 assert_eq!(decode(&frame), Decoded::Segment(End(5), segment));

@@ -111,13 +111,14 @@ impl Packets {
     pub fn add_frame(&mut self, packet: Packet, frame: &[u8]) -> u32 {
         let id = self.add(Packet { body: Body::Frame, ..packet });
         self.frames.resize_with(self.all.len(), Stored::default);
-        self.frames[id as usize].set(frame);
+        self.frames[id as usize] = Stored::new(frame);
         id
     }
 
     /// The bytes of a packet whose body is a frame.
-    pub fn frame(&self, id: u32) -> Vec<u8> {
-        self.frames[id as usize].get()
+    #[inline]
+    pub fn frame(&self, id: u32) -> &Stored {
+        &self.frames[id as usize]
     }
 
     #[inline]

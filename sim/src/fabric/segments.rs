@@ -37,6 +37,11 @@ pub fn frame_length(opcode: u8, payload: u32) -> u32 {
     (HEADERS as u32 + extension + payload.next_multiple_of(4)).max(MIN_FRAME as u32)
 }
 
+/// The length without FCS of the longest frame at this MTU.
+pub fn longest_frame(mtu: u32) -> u32 {
+    frame_length(Verb::Write.opcode(true, true), mtu)
+}
+
 /// The number of packets that carry `bytes`. An empty message takes one.
 pub fn packets(bytes: u64, mtu: u32) -> u64 {
     bytes.div_ceil(mtu.into()).max(1)

@@ -206,18 +206,12 @@ impl Roce {
     /// The frame, without FCS and padded to the least length.
     pub fn build(&self) -> Vec<u8> {
         let pad = if self.padded { self.payload.len().wrapping_neg() % 4 } else { 0 };
-        let length = (self.udp_overhead() + self.payload.len() + pad) as u16;
         let mut frame = Vec::with_capacity(self.overhead() + self.payload.len() + MIN_FRAME);
-        self.write_ethernet(&mut frame);
-        let ip_at = frame.len();
-        self.write_ip(&mut frame, length);
-
-        let udp_at = frame.len();
-        let mut udp = Udp { src_port: self.src_port, dst_port: ROCE_PORT, length, checksum: 0 };
-        frame.extend(udp.to_bytes());
-        frame.extend(Bth { pad: pad as u8, ..self.bth }.to_bytes());
-        frame.extend(&self.extension);
-        frame.resize(udp_at + self.udp_overhead() - icrc::BYTES, 0);
+        let mut udp = self.write_headers(&mut frame, self.payload.len(), pad);
+        let (ip_at, udp_at) = (
+            Ethernet::BYTES + self.vlans.len() * VlanTag::BYTES,
+            self.overhead() - self.udp_overhead(),
+        );
         frame.extend(&self.payload);
         frame.resize(frame.len() + pad, 0);
         let mut icrc = icrc::compute(&frame[ip_at..]);
@@ -227,7 +221,7 @@ impl Roce {
         if self.udp_checksum {
             // Both IP versions end with the addresses.
             let addresses = 2 * if self.ipv4_addresses().is_some() { 4 } else { 16 };
-            let pseudo_header = u32::from(protocol::UDP) + u32::from(length);
+            let pseudo_header = u32::from(protocol::UDP) + u32::from(udp.length);
             udp.checksum = match checksum(pseudo_header, &frame[udp_at - addresses..]) {
                 0 => 0xFFFF,
                 checksum => checksum,
@@ -236,6 +230,19 @@ impl Roce {
         }
         frame.resize(frame.len().max(MIN_FRAME), 0);
         frame
+    }
+
+    /// Writes into an empty buffer all that comes before a payload of this length and padding.
+    pub(crate) fn write_headers(&self, frame: &mut Vec<u8>, payload: usize, pad: usize) -> Udp {
+        let length = (self.udp_overhead() + payload + pad) as u16;
+        let udp = Udp { src_port: self.src_port, dst_port: ROCE_PORT, length, checksum: 0 };
+        self.write_ethernet(frame);
+        self.write_ip(frame, length);
+        frame.extend(udp.to_bytes());
+        frame.extend(Bth { pad: pad as u8, ..self.bth }.to_bytes());
+        frame.extend(&self.extension);
+        frame.resize(self.overhead() - icrc::BYTES, 0);
+        udp
     }
 
     fn write_ethernet(&self, frame: &mut Vec<u8>) {

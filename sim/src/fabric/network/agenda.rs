@@ -10,17 +10,20 @@ const WORDS: usize = SLOTS / 64;
 /// Events of one nanosecond come in an order that depends only on the calls made.
 pub struct Agenda<E> {
     now: u64,
-    slots: Box<[Vec<E>; SLOTS]>,
     occupied: [u64; WORDS],
-    /// Emptied lists, so that memory follows the slots in use and stays in the cache.
-    spare: Vec<Vec<E>>,
+    /// Each occupied slot's place in `lists`.
+    slots: Box<[u16; SLOTS]>,
+    lists: Vec<Vec<E>>,
+    /// The places of emptied lists, so that memory follows the slots in use and stays in the cache.
+    spare: Vec<u16>,
     far: BinaryHeap<Reverse<(u64, E)>>,
 }
 
 impl<E: Copy + Ord> Agenda<E> {
     pub fn new() -> Self {
-        let slots = Box::new([const { Vec::new() }; SLOTS]);
-        Self { now: 0, slots, occupied: [0; WORDS], spare: Vec::new(), far: BinaryHeap::new() }
+        let (lists, spare) = (vec![Vec::new(); SLOTS], (0..SLOTS as u16).rev().collect());
+        let (occupied, slots) = ([0; WORDS], Box::new([0; SLOTS]));
+        Self { now: 0, occupied, slots, lists, spare, far: BinaryHeap::new() }
     }
 
     /// Adds an event at a time that is not past.
@@ -31,11 +34,11 @@ impl<E: Copy + Ord> Agenda<E> {
             return self.far.push(Reverse((at, event)));
         }
         let slot = at as usize % SLOTS;
-        if self.slots[slot].is_empty() {
+        if !self.is_occupied(slot) {
             self.occupied[slot / 64] |= 1 << (slot % 64);
-            self.slots[slot] = self.spare.pop().unwrap_or_default();
+            self.slots[slot] = self.spare.pop().expect("there is a list for each slot");
         }
-        self.slots[slot].push(event);
+        self.lists[usize::from(self.slots[slot])].push(event);
     }
 
     /// Replaces `due` with the events of the next nanosecond that has any, and returns its time.
@@ -45,14 +48,20 @@ impl<E: Copy + Ord> Agenda<E> {
         self.now = self.next_on_wheel().into_iter().chain(far).min()?;
         let slot = self.now as usize % SLOTS;
         due.clear();
-        if !self.slots[slot].is_empty() {
+        if self.is_occupied(slot) {
             self.occupied[slot / 64] &= !(1 << (slot % 64));
-            self.spare.push(mem::replace(due, mem::take(&mut self.slots[slot])));
+            mem::swap(due, &mut self.lists[usize::from(self.slots[slot])]);
+            self.spare.push(self.slots[slot]);
         }
         while self.far.peek().is_some_and(|&Reverse((at, _))| at == self.now) {
             due.extend(self.far.pop().map(|Reverse((_, event))| event));
         }
         Some(self.now)
+    }
+
+    #[inline]
+    fn is_occupied(&self, slot: usize) -> bool {
+        self.occupied[slot / 64] >> (slot % 64) & 1 == 1
     }
 
     fn next_on_wheel(&self) -> Option<u64> {

@@ -88,3 +88,25 @@ impl Network<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fabric::Scenario;
+    use crate::fabric::topology::Topology;
+    use crate::fabric::workload::Pattern;
+
+    #[test]
+    fn a_nic_that_is_paused_for_ever_from_the_start_ends_the_run() {
+        let topology = Topology::from_spec("leaf-spine:1x0x2").unwrap();
+        let pattern = Pattern::from_specs(&["permutation:1KB".into()], &topology).unwrap();
+        let workload = pattern.draw(&topology, 1);
+        let scenario = Scenario::new(&topology, &workload);
+        let mut network = Network::new(&scenario).unwrap();
+        network.ports[0].paused = u8::MAX;
+        let run = network.run(|_| {}).unwrap();
+        // Its peer gets no ACK either.
+        assert_eq!((run.flows.unfinished, run.counts.timeouts, run.deadlock), (2, 8, None));
+        assert!(run.makespan_us < 1e6, "{}", run.makespan_us);
+    }
+}

@@ -5,6 +5,7 @@ use std::ops::Range;
 use heddle_abi::PortId;
 use rand::Rng;
 
+use super::cards::Sent;
 use super::{Event, Network, PS, picos};
 use crate::fabric::packet::Body;
 use crate::fabric::topology::NodeId;
@@ -43,7 +44,7 @@ impl Network<'_> {
     #[inline]
     pub(super) fn carry(&mut self, port: u32, wire: Range<u64>, id: u32) {
         if port.is_multiple_of(2) && self.cards.is_on(port / 2) {
-            return self.enter_card(port / 2, PortId::Host, wire.start, id);
+            return self.send_to_card(port / 2, PortId::Host, wire.start, Sent::Packet(id));
         }
         self.cross(port, wire, id);
     }
@@ -62,7 +63,8 @@ impl Network<'_> {
                 return self.drop_packet(id);
             }
             if self.faces_card(port) {
-                return self.enter_card(port / 2, PortId::Fabric, wire.start + delay, id);
+                let at = wire.start + delay;
+                return self.send_to_card(port / 2, PortId::Fabric, at, Sent::Packet(id));
             }
         }
         let arrival = Event::Arrive { port: port ^ 1, packet: id };
@@ -72,16 +74,17 @@ impl Network<'_> {
     /// As [`Self::cross`], for PFC.
     pub(super) fn carry_pause(&mut self, port: u32, wire: Range<u64>, class: u8, quanta: u16) {
         let (delay, priority) = (self.links.delay(port / 2), self.classes.priority(class));
-        let frame = || traffic::pfc(&[(priority, quanta)]);
+
         if self.taps.is_on(port / 2) {
-            self.capture(port, wire.start, frame());
+            self.capture(port, wire.start, traffic::pfc(&[(priority, quanta)]));
         }
         if self.is_lost(port, wire.end + delay) {
             return;
         }
         if self.faces_card(port) {
             self.counts.pauses += u64::from(quanta != 0);
-            self.feed_card(port / 2, PortId::Fabric, wire.start + delay, frame());
+            let pause = Sent::Pause { priority, quanta };
+            self.send_to_card(port / 2, PortId::Fabric, wire.start + delay, pause);
         } else {
             self.hear_pause(port ^ 1, wire.end + delay, class, quanta);
         }
@@ -109,23 +112,17 @@ impl Network<'_> {
     }
 
     /// A packet's bytes as they are on the wire.
-    fn frame_of(&mut self, id: u32) -> Vec<u8> {
+    pub(super) fn frame_of(&mut self, id: u32) -> Vec<u8> {
         let packet = self.packets[id];
+        let mut frame = self.buffers.take(packet.wire_bytes.into());
         if let Body::Segment(to, segment) = packet.body {
             let envelope = self.hosts.envelope(to, self.classes.dscp(packet.class));
-            return self.encoder.encode(&packet, to, &segment, envelope);
+            return self.encoder.encode(&packet, to, &segment, envelope, frame);
         }
-        let mut frame = self.packets.frame(id);
+        self.packets.frame(id).restore(&mut frame);
         if packet.marked {
             frames::mark(&mut frame);
         }
         frame
-    }
-
-    /// A packet ends, and a card gets its bytes.
-    fn enter_card(&mut self, host: u32, port: PortId, at: u64, id: u32) {
-        let frame = self.frame_of(id);
-        self.packets.remove(id);
-        self.feed_card(host, port, at, frame);
     }
 }

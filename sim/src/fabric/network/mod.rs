@@ -24,7 +24,9 @@ use super::classes::Classes;
 use super::frames::Encoder;
 use super::outcome::{Counts, Detail, Run};
 use super::packet::{End, Packets, mix};
+use super::segments::longest_frame;
 use super::settings::Framing;
+use super::stored::Buffers;
 use super::{FabricError, Scenario, bound, nanos};
 use crate::bench::Cabled;
 use agenda::Agenda;
@@ -90,6 +92,7 @@ pub struct Network<'a> {
     random: SmallRng,
     packets: Packets,
     encoder: Encoder,
+    buffers: Buffers,
     ports: ports::Ports,
     links: links::Links,
     taps: taps::Taps,
@@ -116,7 +119,8 @@ impl<'a> Network<'a> {
             // Not the stream from which the workload was drawn.
             random: SmallRng::seed_from_u64(mix(scenario.seed, u64::MAX)),
             packets: Packets::default(),
-            encoder: Encoder::new(),
+            encoder: Encoder::new(scenario.settings.transport.mtu),
+            buffers: Buffers::new(longest_frame(scenario.settings.transport.mtu) as usize),
             ports: ports::Ports::new(scenario, &classes),
             switches: switches::Switches::new(scenario, &classes)?,
             hosts: hosts::Hosts::new(scenario, &classes)?,

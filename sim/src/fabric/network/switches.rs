@@ -8,7 +8,7 @@ use super::ports::PAUSE_BYTES;
 use super::routes::Routes;
 use crate::fabric::classes::{Classes, URGENT};
 use crate::fabric::packet::mix;
-use crate::fabric::segments::{Verb, frame_length};
+use crate::fabric::segments::longest_frame;
 use crate::fabric::settings::Buffer;
 use crate::fabric::topology::{Link, NodeId};
 use crate::fabric::{Balance, FabricError, Scenario};
@@ -50,7 +50,7 @@ impl Switches {
     pub fn new(scenario: &Scenario, classes: &Classes) -> Result<Self, FabricError> {
         let Scenario { topology, settings, .. } = scenario;
         let hosts = topology.hosts();
-        let longest = frame_length(Verb::Write.opcode(true, true), settings.transport.mtu);
+        let longest = longest_frame(settings.transport.mtu);
         let frame = u64::from(scenario.framing().wire_bytes(longest));
         let lossless = if settings.switch.pfc { classes.data().len() as u64 } else { 0 };
         let headrooms =

@@ -35,9 +35,11 @@ fn any_topology(random: &mut SmallRng, balance: Balance) -> Topology {
             }
         }
         if balance == Balance::Heddle {
-            // Cards have one speed.
+            // Cards have one speed, and headroom for two priorities on 500 m of cable.
             let access = links.iter_mut().zip(regular.links()).take(regular.hosts());
-            access.for_each(|(link, usual)| link.rate = usual.rate);
+            for (link, usual) in access {
+                (link.rate, link.delay) = (usual.rate, link.delay.min(Duration::from_nanos(2500)));
+            }
         }
         if random.random_bool(0.2) {
             let link = random.random_range(regular.hosts()..links.len());

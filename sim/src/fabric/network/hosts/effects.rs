@@ -19,7 +19,12 @@ impl Network<'_> {
         let Packet { body, marked, .. } = self.packets[id];
         let decoded = match body {
             Body::Segment(to, segment) => Decoded::Segment(to, segment),
-            Body::Frame => frames::decode(&self.packets.frame(id)),
+            Body::Frame => {
+                let frame = self.frame_of(id);
+                let decoded = frames::decode(&frame);
+                self.buffers.give(frame);
+                decoded
+            }
         };
         match decoded {
             Decoded::Segment(to, segment) if self.hosts.is_on(to, host) => {
