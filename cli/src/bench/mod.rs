@@ -1,6 +1,7 @@
 //! `heddle bench`: the product's figures, measured.
 
 mod datapath;
+mod fabric;
 mod lossless;
 mod rows;
 
@@ -20,10 +21,12 @@ pub enum Bench {
     Datapath(datapath::Options),
     /// Measure relaying, PFC, tenants' and classes' shares, and leaks on the full-size RTL
     Lossless(lossless::Options),
+    /// Measure the fabric simulator: its agreement with ns-3, its speed and its memory
+    Fabric(fabric::Options),
 }
 
 pub fn run(bench: Bench, output: Output) -> Result<(), Failure> {
-    if !Engine::BUILT.contains(&Engine::Rtl) {
+    if !matches!(bench, Bench::Fabric(_)) && !Engine::BUILT.contains(&Engine::Rtl) {
         return Err(Failure::bad_input(anyhow!(
             "this benchmark measures the RTL, which this build lacks: build with the feature `rtl`"
         )));
@@ -31,6 +34,7 @@ pub fn run(bench: Bench, output: Output) -> Result<(), Failure> {
     match bench {
         Bench::Datapath(options) => datapath::run(options, output),
         Bench::Lossless(options) => lossless::run(options, output),
+        Bench::Fabric(options) => fabric::run(options, output),
     }
 }
 
@@ -38,8 +42,14 @@ fn with_progress<T>(
     sizes: usize,
     measure: impl FnOnce(&mut dyn FnMut(&str, f64)) -> Result<T, BenchmarkError>,
 ) -> Result<T, Failure> {
-    const STEPS: u64 = 1000;
     note(format_args!("simulating {sizes} frame sizes on the RTL; this takes minutes"));
+    with_bar(measure)
+}
+
+fn with_bar<T>(
+    measure: impl FnOnce(&mut dyn FnMut(&str, f64)) -> Result<T, BenchmarkError>,
+) -> Result<T, Failure> {
+    const STEPS: u64 = 1000;
     let bar = ProgressBar::new(STEPS)
         .with_style(ProgressStyle::with_template("{bar:30} {percent:>3}% {msg}")?);
     let results = measure(&mut |step, share| {
@@ -50,19 +60,28 @@ fn with_progress<T>(
     Ok(results?)
 }
 
-/// Prints the results, and fails if the card misses a target.
+/// As [`print_rows`], for figures of the RTL.
 fn report(
     output: Output,
     results: &impl Serialize,
     rows: &[Row],
     setting: &str,
 ) -> Result<(), Failure> {
+    let caveat =
+        "Cycles are simulated at 300 MHz, without MAC and PHY. Nothing here ran on hardware.";
+    print_rows(output, results, rows, &format!("{setting}\n{caveat}"))
+}
+
+/// Prints the results, and fails if one misses its target.
+fn print_rows(
+    output: Output,
+    results: &impl Serialize,
+    rows: &[Row],
+    setting: &str,
+) -> Result<(), Failure> {
     output.print(results, || {
-        format!(
-            "{}\n\n{setting}\n\
-             Cycles are simulated at 300 MHz, without MAC and PHY. Nothing here ran on hardware.",
-            table(&["figure", "source", "measured", "target", ""], 2, rows.iter().map(Row::cells)),
-        )
+        let header = ["figure", "source", "measured", "target", ""];
+        format!("{}\n\n{setting}", table(&header, 2, rows.iter().map(Row::cells)))
     })?;
     let missed = rows.iter().filter(|row| row.fails());
     match &missed.map(|row| row.name.as_str()).collect::<Vec<_>>()[..] {

@@ -3,6 +3,9 @@
 pub const CYCLES: &str = "RTL cycles";
 pub const COUNT: &str = "RTL count";
 pub const HOST: &str = "host wall time";
+pub const HOST_CPU: &str = "host CPU time";
+pub const HOST_MEMORY: &str = "host memory";
+pub const SIMULATED: &str = "simulated";
 
 #[derive(Clone, Copy)]
 pub enum Target {
@@ -35,7 +38,7 @@ pub fn row(name: &str, source: &'static str, value: f64, unit: Unit, target: Tar
 impl Row {
     /// The host's figures depend on this machine, so they fail nothing.
     pub fn fails(&self) -> bool {
-        self.source != HOST && self.misses_target()
+        ![HOST, HOST_CPU, HOST_MEMORY].contains(&self.source) && self.misses_target()
     }
 
     fn misses_target(&self) -> bool {

@@ -1,6 +1,7 @@
 //! The benchmarks: the full-size RTL, programmed by the real driver. This one is of the datapath,
 //! with both ports loaded.
 
+pub mod fabric;
 mod installs;
 mod line_rate;
 pub mod lossless;
@@ -80,6 +81,21 @@ pub enum BenchmarkError {
     /// Frames came in that the card never judged.
     #[error("the core gave no verdict on {0} frames at line rate: run `make test` to find why")]
     Overrun(usize),
+    /// A fabric could not be made.
+    #[error(transparent)]
+    Topology(#[from] crate::fabric::topology::TopologyError),
+    /// Its traffic could not be made.
+    #[error(transparent)]
+    Workload(#[from] crate::fabric::workload::WorkloadError),
+    /// It could not be run.
+    #[error(transparent)]
+    Fabric(#[from] crate::fabric::FabricError),
+    /// A run of a faultless fabric gave up.
+    #[error("a simulated fabric left {0} messages unfinished: run `make test` to find why")]
+    Unfinished(u64),
+    /// The system does not tell what a run costs.
+    #[error("cannot read what this process has used from {0}: this benchmark needs Linux")]
+    Unmetered(&'static str),
 }
 
 /// The results. Times are cycles of the RTL at 300 MHz, without MAC and PHY; sizes include the FCS.
