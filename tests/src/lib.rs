@@ -5,6 +5,8 @@ mod card;
 #[cfg(test)]
 mod driver;
 #[cfg(test)]
+mod fabric;
+#[cfg(test)]
 mod policy;
 
 #[cfg(doctest)]

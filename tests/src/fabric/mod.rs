@@ -1,0 +1,9 @@
+//! The fabric simulator, seen through its results and the captures of its links.
+
+mod cards;
+mod case;
+mod congestion;
+mod deadlock;
+mod paths;
+mod switches;
+mod transport;
