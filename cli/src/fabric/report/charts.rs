@@ -8,6 +8,9 @@ use plotly::{Bar, Plot, Scatter, Trace};
 use super::style::{INK, axis, axis_from_zero, colour, layout, plot};
 use crate::fabric::comparison::{by_balance, is_finished, mean, name};
 
+/// Shorter steps of throughput would show senders that are in step, packet by packet.
+const LEAST_STEP_US: f64 = 2.0;
+
 /// Leaves out a balancer of which a run did not finish.
 pub fn makespans(runs: &[Run]) -> Plot {
     let mut groups = Vec::from_iter(by_balance(runs).filter(|runs| is_finished(runs)));
@@ -41,24 +44,30 @@ pub fn makespans(runs: &[Run]) -> Plot {
 
 pub fn goodput(runs: &[&Run]) -> Plot {
     let steps = |run: &&Run| -> Box<dyn Trace> {
-        series(run, |span| Some(span.goodput_gbps)).line(line(run).shape(LineShape::Hv))
+        let spans = &run.detail.timeline;
+        let merged = spans.partition_point(|span| span.start_us < LEAST_STEP_US).max(1);
+        let step = |spans: &[Span]| {
+            let sum: f64 = spans.iter().map(|span| span.goodput_gbps).sum();
+            (spans[0].start_us, sum / spans.len() as f64)
+        };
+        series(run, spans.chunks(merged).map(step)).line(line(run).shape(LineShape::Hv))
     };
     over_time(runs, "Gb/s", runs.iter().map(steps))
 }
 
 pub fn round_trips(runs: &[&Run]) -> Plot {
     let lines = |run: &&Run| -> [Box<dyn Trace>; 2] {
-        let mean = series(run, |span| span.round_trip_us.map(|[mean, _]| mean));
-        let longest = series(run, |span| span.round_trip_us.map(|[_, longest]| longest))
-            .name(format!("{}, longest", name(run.balance)))
-            .show_legend(false);
+        let [mean, longest] = [0, 1].map(|which| {
+            let point = |span: &Span| Some((span.start_us, span.round_trip_us?[which]));
+            series(run, run.detail.timeline.iter().filter_map(point))
+        });
+        let longest = longest.name(format!("{}, longest", name(run.balance))).show_legend(false);
         [mean.line(line(run)), longest.line(line(run).width(1.0).dash(DashType::Dot))]
     };
     over_time(runs, "us", runs.iter().flat_map(lines))
 }
 
-fn series(run: &Run, figure: fn(&Span) -> Option<f64>) -> Box<Scatter<f64, f64>> {
-    let points = run.detail.timeline.iter().filter_map(|span| Some((span.start_us, figure(span)?)));
+fn series(run: &Run, points: impl Iterator<Item = (f64, f64)>) -> Box<Scatter<f64, f64>> {
     let (times, figures): (Vec<_>, _) = points.unzip();
     let mode = if times.len() == 1 { Mode::Markers } else { Mode::Lines };
     Scatter::new(times, figures).name(name(run.balance)).legend_group(name(run.balance)).mode(mode)
