@@ -33,7 +33,7 @@ pub struct Arguments {
     #[arg(long, value_name = "KEY", value_delimiter = ',')]
     keep: Vec<String>,
     /// How many candidates to try
-    #[arg(long, value_name = "N", default_value_t = 320)]
+    #[arg(long, value_name = "N", default_value_t = 480)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=MAX_CANDIDATES))]
     candidates: u32,
     /// The first seed

@@ -8,10 +8,12 @@ use crate::fabric::outcome::Run;
 pub const LEAST_GAIN: f64 = 0.02;
 /// The standard errors beyond which a difference is not chance: Student's t for ten seeds, at 95%.
 const SURE: f64 = 2.26;
+/// The standard errors by which a search keeps clear of the goodput's limit.
+const MARGIN: f64 = 1.5;
 /// In a candidate's cost, 1% of goodput weighs as this many of the objective: within the
-/// allowance, where it breaks ties, and beyond it.
+/// allowance, where it breaks ties, and beyond it, at the strictest.
 const THRIFT: f64 = 0.1;
-const PENALTY: f64 = 10.0;
+const PENALTY: f64 = 50.0;
 /// The cost of a flaw that no gain makes up for.
 const RUIN: f64 = 100.0;
 
@@ -105,12 +107,15 @@ impl Comparison {
         (!is_sure && !self.is_rescue()).then_some(Flaw::Chance)
     }
 
-    /// Ranks candidates, the lowest first. Goodput is taken at its worst, so that a winner has a
-    /// margin left for other seeds.
-    pub fn cost(&self) -> f64 {
-        let excess = (self.loss(SURE) - self.rules.goodput_loss).max(0.0);
+    /// Ranks candidates, the lowest first. As `strictness` goes from 0 to 1, the goodput's limit
+    /// counts for more. It is held with a margin, so that a winner keeps it on other seeds.
+    pub fn cost(&self, strictness: f64) -> f64 {
+        let excess = (self.loss(MARGIN) - self.rules.goodput_loss).max(0.0);
         let ruin = if self.breakage().is_some() { RUIN } else { 0.0 };
-        self.objective.mean.ln_1p() + THRIFT * self.loss(0.0) + PENALTY * excess + ruin
+        self.objective.mean.ln_1p()
+            + THRIFT * self.loss(0.0)
+            + PENALTY.powf(strictness) * excess
+            + ruin
     }
 
     /// The starting settings do not finish, so their times leave out the worst messages, and any

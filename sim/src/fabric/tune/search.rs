@@ -6,6 +6,7 @@ use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
 use super::SEARCH_SEEDS;
+use super::judge::Comparison;
 use super::space::{KNOBS, Space};
 use super::trials::Trials;
 use crate::fabric::FabricError;
@@ -15,37 +16,52 @@ use crate::fabric::settings::Settings;
 const GENERATION: usize = 16;
 const PROMOTED: usize = 3;
 const FEW_SEEDS: usize = 3;
-/// The best so far, which breed, and at the end run on all the search's seeds.
+/// Of the best so far: those that are remembered, that breed, and that run on all the search's seeds.
+const CONTENDERS: usize = 32;
 const PARENTS: usize = 6;
-/// One generation in so many, at the start, is drawn from the whole space.
-const EXPLORING: usize = 5;
+const FINALISTS: usize = 10;
+/// One generation in so many, at the start, is of landmarks and then of random draws.
+const EXPLORING: usize = 6;
 /// The draws after which a small space counts as used up.
 const DRAWS: usize = 100 * GENERATION;
 /// Changes are undone as long as the cost stays this close to the best.
 const SIMPLICITY: f64 = 0.015;
 
 /// The largest batch is that of the finalists.
-pub const WIDTH: usize = PARENTS * (SEARCH_SEEDS - FEW_SEEDS);
+pub const WIDTH: usize = FINALISTS * (SEARCH_SEEDS - FEW_SEEDS);
 
 pub fn most_runs(candidates: usize) -> usize {
     let generation = GENERATION + PROMOTED * (FEW_SEEDS - 1);
     let ending = WIDTH + KNOBS * SEARCH_SEEDS;
-    SEARCH_SEEDS + candidates.div_ceil(GENERATION) * generation + ending
+    SEARCH_SEEDS + FEW_SEEDS + candidates.div_ceil(GENERATION) * generation + ending
 }
 
 pub struct Search<'a, 'b> {
     space: &'a Space,
     trials: &'a mut Trials<'b>,
     random: SmallRng,
+    /// Those that are yet to be tried.
+    landmarks: std::vec::IntoIter<Settings>,
     tried: Vec<Settings>,
     /// The best first.
-    parents: Vec<Settings>,
+    contenders: Vec<Settings>,
+    /// How much the goodput's limit counts, from 0 to 1.
+    strictness: f64,
 }
 
 impl<'a, 'b> Search<'a, 'b> {
     pub fn new(space: &'a Space, trials: &'a mut Trials<'b>, seed: u64) -> Self {
         let (random, origin) = (SmallRng::seed_from_u64(seed), vec![space.origin]);
-        Self { space, trials, random, tried: origin.clone(), parents: origin }
+        let landmarks = space.landmarks().into_iter();
+        Self {
+            space,
+            trials,
+            random,
+            landmarks,
+            tried: origin.clone(),
+            contenders: origin,
+            strictness: 0.0,
+        }
     }
 
     /// The best settings that beat the start, if any do.
@@ -53,32 +69,40 @@ impl<'a, 'b> Search<'a, 'b> {
         self.trials.start_figures(0..SEARCH_SEEDS)?;
         let generations = candidates.div_ceil(GENERATION);
         for generation in 0..generations {
+            // Early on, a candidate that loses too much goodput may still lead somewhere.
+            self.strictness = (2.0 * (generation + 1) as f64 / generations as f64).min(1.0);
             let children = self.generation(generation < generations.div_ceil(EXPLORING));
             let seed = generation % FEW_SEEDS;
             let promoted = self.best(children, seed..seed + 1, PROMOTED)?;
-            self.parents =
-                self.best([&self.parents[..], &promoted].concat(), 0..FEW_SEEDS, PARENTS)?;
+            let contenders = [&self.contenders[..], &promoted].concat();
+            self.contenders = self.best(contenders, 0..FEW_SEEDS, CONTENDERS)?;
         }
-        for finalist in self.best(self.parents.clone(), 0..SEARCH_SEEDS, PARENTS)? {
-            if let Some(cost) = self.winning_cost(finalist)? {
-                return self.simplify(finalist, cost).map(Some);
+        self.contenders.truncate(FINALISTS);
+        let ranked = self.best(self.contenders.clone(), 0..SEARCH_SEEDS, FINALISTS)?;
+        let mut best = ranked[0];
+        for finalist in ranked {
+            if self.judge(finalist)?.flaw().is_none() {
+                best = finalist;
+                break;
             }
         }
-        Ok(None)
+        let best = self.simplify(best)?;
+        Ok(self.judge(best)?.flaw().is_none().then_some(best))
     }
 
     /// Candidates that have not been tried.
     fn generation(&mut self, explores: bool) -> Vec<Settings> {
         let known = self.tried.len();
         for _ in 0..DRAWS {
-            let child = match explores {
-                true => self.space.draw(&mut self.random),
-                false => {
+            let child = match self.landmarks.next() {
+                Some(landmark) => landmark,
+                None if explores => self.space.draw(&mut self.random),
+                None => {
                     let [main, other] = [self.parent(), self.parent()];
                     self.space.breed([&main, &other], &mut self.random)
                 }
             };
-            if child.check().is_ok() && !self.tried.contains(&child) {
+            if self.space.allows(&child) && !self.tried.contains(&child) {
                 self.tried.push(child);
             }
             if self.tried.len() == known + GENERATION {
@@ -90,8 +114,9 @@ impl<'a, 'b> Search<'a, 'b> {
 
     /// The better of two at random.
     fn parent(&mut self) -> Settings {
-        let [one, other] = [(); 2].map(|()| self.random.random_range(0..self.parents.len()));
-        self.parents[one.min(other)]
+        let [one, other] =
+            [(); 2].map(|()| self.random.random_range(0..PARENTS.min(self.contenders.len())));
+        self.contenders[one.min(other)]
     }
 
     /// So many of the candidates, the best first.
@@ -102,24 +127,27 @@ impl<'a, 'b> Search<'a, 'b> {
         count: usize,
     ) -> Result<Vec<Settings>, FabricError> {
         let comparisons = self.trials.compare(&candidates, seeds)?;
-        let mut ranked = Vec::from_iter(comparisons.iter().map(|it| it.cost()).zip(candidates));
+        let mut ranked =
+            Vec::from_iter(comparisons.iter().map(|it| it.cost(self.strictness)).zip(candidates));
         ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
         Ok(ranked.into_iter().take(count).map(|(_, settings)| settings).collect())
     }
 
-    fn winning_cost(&mut self, settings: Settings) -> Result<Option<f64>, FabricError> {
-        let comparison = self.trials.compare(&[settings], 0..SEARCH_SEEDS)?.remove(0);
-        Ok(comparison.flaw().is_none().then(|| comparison.cost()))
+    fn judge(&mut self, settings: Settings) -> Result<Comparison, FabricError> {
+        Ok(self.trials.compare(&[settings], 0..SEARCH_SEEDS)?.remove(0))
     }
 
-    /// Undoes the changes that do not earn their place, so that there are fewer to apply.
-    fn simplify(&mut self, mut best: Settings, mut least: f64) -> Result<Settings, FabricError> {
+    /// Undoes the changes that do not earn their place, so that there are fewer to apply. That can
+    /// also mend a candidate that goes too far.
+    fn simplify(&mut self, mut best: Settings) -> Result<Settings, FabricError> {
+        let standing = |it: Comparison| (it.flaw().is_some(), it.cost(1.0));
+        let (mut is_flawed, mut least) = standing(self.judge(best)?);
         for knob in 0..KNOBS {
-            if let Some(simpler) = self.space.undo(&best, knob)
-                && let Some(cost) = self.winning_cost(simpler)?
-                && cost <= least + SIMPLICITY
-            {
-                (best, least) = (simpler, least.min(cost));
+            let Some(simpler) = self.space.undo(&best, knob) else { continue };
+            let (has_flaw, cost) = standing(self.judge(simpler)?);
+            if (has_flaw, cost) <= (is_flawed, least + SIMPLICITY) {
+                least = if has_flaw == is_flawed { least.min(cost) } else { cost };
+                (best, is_flawed) = (simpler, has_flaw);
             }
         }
         Ok(best)

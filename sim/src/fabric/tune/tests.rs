@@ -56,8 +56,8 @@ fn every_candidate_suits_the_devices_and_reads_back() {
         let (topology, workload) = case(&format!("leaf-spine:1x0x2,rate={rate}"), "flow:1KB");
         let scenario = Scenario { settings, ..Scenario::new(&topology, &workload) };
         let space = Space::new(&scenario, &["KMIN".into()]).unwrap();
-        for _ in 0..200 {
-            let child = space.breed([&space.draw(random), &space.origin], random);
+        let bred = (0..200).map(|_| space.breed([&space.draw(random), &space.origin], random));
+        for child in bred.chain(space.landmarks()) {
             assert_eq!(mlx5::nearest(child, topology.links()[0].rate), child);
             assert_eq!(child.switch.kmin, settings.switch.kmin);
             let mut typed = settings;
@@ -78,7 +78,7 @@ fn one_bad_seed_spoils_a_shorter_tail() {
             }
         });
         assert_eq!(spoiled.flaw(), Some(flaw));
-        assert!(spoiled.cost() > 0.0);
+        assert!(spoiled.cost(0.0) > 0.0);
     };
     check(Flaw::Unfinished(1), |run| run.flows.unfinished = 1);
     check(Flaw::Drops { before: 0, after: 1 }, |run| run.counts.dropped = 1);
