@@ -34,7 +34,8 @@ impl Unit {
                 _ => None,
             },
             Bytes => units::bytes(text).ok().map(|bytes| bytes as f64),
-            Share => units::share(text).ok(),
+            // To the places that are written, so that 70% is exactly what was printed as 70%.
+            Share => units::share(text).ok().map(|share| (share * 1e11).round() / 1e11),
             Percent => Count(1).read(text.strip_suffix('%').unwrap_or(text).trim()),
             Mbps => bare.or_else(|| units::rate(text).ok().map(mbps)),
             Micros => bare.or_else(time),
