@@ -35,16 +35,16 @@ pub struct Envelope {
     pub dscp: u8,
 }
 
-/// Makes frames. A payload is one repeated byte, which changes with the PSN so that the ICRC shows
+/// Makes and reads frames. A payload is one repeated byte, which changes with the PSN so that the ICRC shows
 /// if a card mixes up two.
-pub struct Encoder {
+pub struct Codec {
     headers: Roce,
     mtu: usize,
     /// By that byte, once it has been used: the CRC of a full payload.
     crcs: [Option<u32>; 256],
 }
 
-impl Encoder {
+impl Codec {
     pub fn new(mtu: u32) -> Self {
         Self { headers: Roce::new(CNP), mtu: mtu as usize, crcs: [None; 256] }
     }
@@ -92,9 +92,10 @@ impl Encoder {
         frame
     }
 
+    /// That of a frame whose payload is one repeated byte.
     fn icrc(&mut self, frame: &[u8], payload_at: usize, length: usize) -> [u8; icrc::BYTES] {
         // Joining two CRCs takes a step for each bit that is set in the length.
-        if length != self.mtu || !length.is_power_of_two() {
+        if length != self.mtu || payload_at + length != frame.len() || !length.is_power_of_two() {
             return icrc::compute(&frame[Ethernet::BYTES..]);
         }
         let (headers, payload) = (&frame[Ethernet::BYTES..payload_at], &frame[payload_at..]);
@@ -144,35 +145,41 @@ pub enum Decoded {
     Damaged,
 }
 
-pub fn decode(frame: &[u8]) -> Decoded {
-    let headers = ip_header(frame).zip(frame.get(UDP_AT..).and_then(Udp::read));
-    match headers {
-        Some((ip, udp)) if udp.dst_port == ROCE_PORT => {
-            decode_roce(frame, &ip, &udp).unwrap_or(Decoded::Damaged)
+impl Codec {
+    pub fn decode(&mut self, frame: &[u8]) -> Decoded {
+        let headers = ip_header(frame).zip(frame.get(UDP_AT..).and_then(Udp::read));
+        match headers {
+            Some((ip, udp)) if udp.dst_port == ROCE_PORT => {
+                self.decode_roce(frame, &ip, &udp).unwrap_or(Decoded::Damaged)
+            }
+            _ => Decoded::Other,
         }
-        _ => Decoded::Other,
     }
-}
 
-fn decode_roce(frame: &[u8], ip: &Ipv4, udp: &Udp) -> Option<Decoded> {
-    let (frame, sent_icrc) = frame.get(..UDP_AT + usize::from(udp.length))?.split_last_chunk()?;
-    let (bth, rest) = (Bth::read(frame.get(BTH_AT..)?)?, frame.get(EXTENSION_AT..)?);
-    let extension = usize::from(TRAITS[usize::from(bth.opcode)].extension_bytes);
-    let has_reth = extension == Reth::BYTES && bth.opcode != CNP;
-    let segment = Segment {
-        opcode: bth.opcode,
-        psn: bth.psn,
-        payload: rest.len().checked_sub(extension + usize::from(bth.pad))? as u16,
-        length: if has_reth { Reth::read(rest)?.length } else { 0 },
-        attempt: ip.id,
-        ack_request: bth.ack_request,
-        nak: bth.opcode == RC_ACKNOWLEDGE && Aeth::read(rest)?.kind == aeth_kind::NAK,
-        becn: bth.becn && bth.opcode != CNP,
-    };
-    let to = End(bth.dest_qp.0.checked_sub(FIRST_QPN)?);
-    let is_whole = icrc::compute(&frame[Ethernet::BYTES..]) == *sent_icrc
-        && traffic::checksum(0, &frame[Ethernet::BYTES..UDP_AT]) == 0;
-    is_whole.then_some(Decoded::Segment(to, segment))
+    fn decode_roce(&mut self, frame: &[u8], ip: &Ipv4, udp: &Udp) -> Option<Decoded> {
+        let (frame, sent_icrc) =
+            frame.get(..UDP_AT + usize::from(udp.length))?.split_last_chunk()?;
+        let (bth, rest) = (Bth::read(frame.get(BTH_AT..)?)?, frame.get(EXTENSION_AT..)?);
+        let extension = usize::from(TRAITS[usize::from(bth.opcode)].extension_bytes);
+        let has_reth = extension == Reth::BYTES && bth.opcode != CNP;
+        let segment = Segment {
+            opcode: bth.opcode,
+            psn: bth.psn,
+            payload: rest.len().checked_sub(extension + usize::from(bth.pad))? as u16,
+            length: if has_reth { Reth::read(rest)?.length } else { 0 },
+            attempt: ip.id,
+            ack_request: bth.ack_request,
+            nak: bth.opcode == RC_ACKNOWLEDGE && Aeth::read(rest)?.kind == aeth_kind::NAK,
+            becn: bth.becn && bth.opcode != CNP,
+        };
+        let to = End(bth.dest_qp.0.checked_sub(FIRST_QPN)?);
+        let (payload_at, length) = (EXTENSION_AT + extension, usize::from(segment.payload));
+        let payload = &frame[payload_at..][..length];
+        let is_whole = payload.split_first().is_none_or(|(_, rest)| *rest == payload[..length - 1])
+            && self.icrc(frame, payload_at, length) == *sent_icrc
+            && traffic::checksum(0, &frame[Ethernet::BYTES..UDP_AT]) == 0;
+        is_whole.then_some(Decoded::Segment(to, segment))
+    }
 }
 
 #[cfg(test)]
@@ -212,12 +219,13 @@ mod tests {
         let classes = Classes::of(&Workload::default()).unwrap();
         let packet = Packet { dst: 300, markable: true, ..Packet::default() };
         let envelope = Envelope { src: 7, src_port: 0xC123, dscp: 26 };
+        let mut codec = Codec::new(4096);
         for segment in segments() {
             let mut frame =
-                Encoder::new(4096).encode(&packet, End(5), &segment, envelope, Vec::new());
+                Codec::new(4096).encode(&packet, End(5), &segment, envelope, Vec::new());
             assert_eq!(frame.len() as u32, frame_length(segment.opcode, segment.payload.into()));
             for marked in [false, true] {
-                assert_eq!(decode(&frame), Decoded::Segment(End(5), segment));
+                assert_eq!(codec.decode(&frame), Decoded::Segment(End(5), segment));
                 let parsed = heddle_model::parse(&frame, PortId::Host);
                 assert!(parsed.class.is_roce(), "{segment:?}");
                 assert_eq!((parsed.sample.icrc_error, parsed.sample.marked), (false, marked));
@@ -226,8 +234,14 @@ mod tests {
                 assert_eq!(routed.hash, flow_hash(7, 300, 0xC123, ROCE_PORT));
                 mark(&mut frame);
             }
-            frame[EXTENSION_AT - 1] ^= 1;
-            assert_eq!(decode(&frame), Decoded::Damaged);
+            for at in [Some(EXTENSION_AT - 1), (segment.payload == 4096).then_some(2000)]
+                .into_iter()
+                .flatten()
+            {
+                let mut damaged = frame.clone();
+                damaged[at] ^= 1;
+                assert_eq!(codec.decode(&damaged), Decoded::Damaged);
+            }
         }
     }
 }

@@ -74,7 +74,9 @@ pub enum Body {
     Frame,
 }
 
+/// It has a cache line to itself.
 #[derive(Clone, Copy, Debug, Default)]
+#[repr(align(64))]
 pub struct Packet {
     /// The packet behind it in a queue.
     pub next: u32,

@@ -5,6 +5,7 @@
 const HEAD: usize = 80;
 const TAIL: usize = 32;
 
+#[repr(align(64))]
 pub enum Stored {
     /// A frame that is no longer than its ends, or has only the head's last byte between them.
     Ends {

@@ -27,11 +27,11 @@ impl<E: Copy + Ord> Agenda<E> {
     }
 
     /// Adds an event at a time that is not past.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, at: u64, event: E) {
         debug_assert!(at >= self.now);
         if at - self.now >= SLOTS as u64 {
-            return self.far.push(Reverse((at, event)));
+            return self.add_far(at, event);
         }
         let slot = at as usize % SLOTS;
         if !self.is_occupied(slot) {
@@ -39,6 +39,11 @@ impl<E: Copy + Ord> Agenda<E> {
             self.slots[slot] = self.spare.pop().expect("there is a list for each slot");
         }
         self.lists[usize::from(self.slots[slot])].push(event);
+    }
+
+    #[inline(never)]
+    fn add_far(&mut self, at: u64, event: E) {
+        self.far.push(Reverse((at, event)));
     }
 
     /// Replaces `due` with the events of the next nanosecond that has any, and returns its time.

@@ -117,7 +117,7 @@ impl Network<'_> {
         let mut frame = self.buffers.take(packet.wire_bytes.into());
         if let Body::Segment(to, segment) = packet.body {
             let envelope = self.hosts.envelope(to, self.classes.dscp(packet.class));
-            return self.encoder.encode(&packet, to, &segment, envelope, frame);
+            return self.codec.encode(&packet, to, &segment, envelope, frame);
         }
         self.packets.frame(id).restore(&mut frame);
         if packet.marked {

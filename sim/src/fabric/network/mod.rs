@@ -21,7 +21,7 @@ use rand::SeedableRng;
 use rand::rngs::SmallRng;
 
 use super::classes::Classes;
-use super::frames::Encoder;
+use super::frames::Codec;
 use super::outcome::{Counts, Detail, Run};
 use super::packet::{End, Packets, mix};
 use super::segments::longest_frame;
@@ -91,7 +91,7 @@ pub struct Network<'a> {
     agenda: Agenda<Event>,
     random: SmallRng,
     packets: Packets,
-    encoder: Encoder,
+    codec: Codec,
     buffers: Buffers,
     ports: ports::Ports,
     links: links::Links,
@@ -119,7 +119,7 @@ impl<'a> Network<'a> {
             // Not the stream from which the workload was drawn.
             random: SmallRng::seed_from_u64(mix(scenario.seed, u64::MAX)),
             packets: Packets::default(),
-            encoder: Encoder::new(scenario.settings.transport.mtu),
+            codec: Codec::new(scenario.settings.transport.mtu),
             buffers: Buffers::new(longest_frame(scenario.settings.transport.mtu) as usize),
             ports: ports::Ports::new(scenario, &classes),
             switches: switches::Switches::new(scenario, &classes)?,

@@ -5,9 +5,9 @@ use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 
 use super::*;
-use crate::fabric::Balance;
 use crate::fabric::settings::Settings;
 use crate::fabric::workload::MAX_PARTS;
+use crate::fabric::{Balance, FabricError};
 
 const VERBS: [Verb; 3] = [Verb::Write, Verb::Send, Verb::Read];
 /// Floats may differ by this share where a run meets its bound exactly.
@@ -92,7 +92,13 @@ fn no_run_beats_its_bounds() {
             seed,
             ..Scenario::new(&topology, &workload)
         };
-        let run = scenario.run(|_| {}).unwrap();
+        let run = match scenario.run(|_| {}) {
+            // A few have links too fast and long for a switch's headroom.
+            Err(FabricError::Unfit(cause)) if cause.contains("headroom and their frames") => {
+                continue;
+            }
+            run => run.unwrap(),
+        };
         let case = format!("seed {seed}, {specs}, {:?}, {:?}", scenario.verb, scenario.balance);
         for slowdown in run.parts.iter().filter_map(|part| part.flows.slowdown) {
             assert!(slowdown.p50 >= 1.0 - ROUNDING, "{case}: slowdown {}", slowdown.p50);

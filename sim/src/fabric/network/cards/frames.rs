@@ -77,6 +77,7 @@ impl Network<'_> {
         let (now, ahead) = (self.now, picos(NIC_CABLE).min(self.links.delay(host)) / PS);
         let card = self.cards.built[host as usize].take_if(|card| card.wake_at == now);
         let Some(mut card) = card else { return };
+        let ahead = ahead + if card.engine == Engine::Model { PIPELINE.as_nanos() } else { 0 };
         self.feed(&mut card, now + ahead);
         let (origin, mut departures) = (card.origin, mem::take(&mut self.cards.departures));
         let work = card.bench.run_until(origin + Cycles::from_nanos(now + ahead), &mut departures);
@@ -134,7 +135,7 @@ impl Network<'_> {
             return self.cross(2 * host, wire, packet);
         }
         // Nothing changes a frame between card and NIC, so it is read while its bytes are at hand.
-        match frames::decode(frame) {
+        match self.codec.decode(frame) {
             Decoded::Segment(to, segment) => {
                 let packet =
                     self.packets.add(Packet { body: Body::Segment(to, segment), ..packet });

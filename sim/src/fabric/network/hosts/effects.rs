@@ -7,7 +7,7 @@ use heddle_abi::opcode::CNP;
 use super::Hosts;
 use crate::fabric::NEVER;
 use crate::fabric::classes::URGENT;
-use crate::fabric::frames::{self, Decoded};
+use crate::fabric::frames::Decoded;
 use crate::fabric::network::{Event, Network};
 use crate::fabric::nic::Effect;
 use crate::fabric::packet::{Body, End, Packet, Role};
@@ -21,7 +21,7 @@ impl Network<'_> {
             Body::Segment(to, segment) => Decoded::Segment(to, segment),
             Body::Frame => {
                 let frame = self.frame_of(id);
-                let decoded = frames::decode(&frame);
+                let decoded = self.codec.decode(&frame);
                 self.buffers.give(frame);
                 decoded
             }

@@ -4,6 +4,21 @@ use super::{Hosts, Opened};
 use crate::fabric::network::{Event, Network, PS};
 use crate::fabric::packet::{Body, End, Packet, Segment};
 use crate::fabric::segments::frame_length;
+use crate::fabric::settings::Dcqcn;
+
+impl Opened {
+    /// When its rate lets it start its next packet of data, in picoseconds.
+    #[inline]
+    fn due(&mut self, now: u64, dcqcn: &Dcqcn) -> u64 {
+        self.paced_from + (f64::from(self.paced_bits) * 1e12 / self.limiter.rate(now, dcqcn)) as u64
+    }
+
+    /// The nanosecond in which that time has come, or may have changed.
+    #[inline]
+    fn next_look(&self, due: u64) -> u64 {
+        due.div_ceil(PS).min(self.limiter.next_change())
+    }
+}
 
 impl Network<'_> {
     /// Gives an end a turn, if it has something to send and is not waiting already.
@@ -46,11 +61,9 @@ impl Network<'_> {
         let (opened, dcqcn) = (&mut qps[end.qp()], &self.scenario.settings.dcqcn);
         let (is_data, can_send) = (role == rules.sender(), opened.qp.can_send(role, rules));
         if is_data && can_send {
-            let gap = f64::from(opened.paced_bits) * 1e12 / opened.limiter.rate(self.now, dcqcn);
-            let due = opened.paced_from + gap as u64;
+            let due = opened.due(self.now, dcqcn);
             if due > start {
-                let at = due.div_ceil(PS).min(opened.limiter.next_change());
-                self.agenda.add(at, Event::Pace(end));
+                self.agenda.add(opened.next_look(due), Event::Pace(end));
                 return None;
             }
             // Only the wait for a whole nanosecond is made up for.
@@ -66,6 +79,14 @@ impl Network<'_> {
             opened.paced_bits = 8 * u32::from(packet.wire_bytes);
             opened.limiter.sent(packet.wire_bytes.into(), dcqcn);
             self.counts.data_packets += 1;
+            // It would only find, once the wire is free, that it has to wait.
+            let free_at = start
+                + self.ports[2 * opened.hosts[role as usize]].time_of(packet.wire_bytes.into());
+            let due = opened.due(self.now, dcqcn);
+            if due > free_at + PS && opened.qp.can_send(role, &self.hosts.rules) {
+                opened.active[role as usize] = true;
+                self.agenda.add(opened.next_look(due), Event::Pace(end));
+            }
         }
         self.settle(end);
         Some(id)
