@@ -33,6 +33,7 @@ soak:
 	HEDDLE_SOAK=1 $(TESTS)
 	$(HEDDLE) bench datapath --every-size
 	$(HEDDLE) bench lossless --every-size --cycles 100000000
+	$(HEDDLE) bench fabric
 
 synth:
 	@scripts/install yosys

@@ -1,14 +1,12 @@
 //! `heddle bench fabric`.
 
 use clap::{Args, value_parser};
-use heddle_sim::benchmark::fabric::{self, Comparison, Costs, Fabric, Plan};
+use heddle_sim::benchmark::fabric::{self, Comparison, Costs, Fabric};
+use heddle_sim::fabric::topology::Topology;
 
 use super::rows::{HOST_CPU, HOST_MEMORY, NUMBER, Row, SIMULATED, Target, Unit, row};
 use super::{print_rows, with_bar};
 use crate::output::{Failure, Output};
-
-/// The large fat tree has 16,000 hosts.
-const PORTS: u32 = 40;
 
 #[derive(Args)]
 pub struct Options {
@@ -16,14 +14,18 @@ pub struct Options {
     #[arg(long, value_name = "NUMBER", default_value_t = 10)]
     #[arg(value_parser = value_parser!(u64).range(1..=1000))]
     seeds: u64,
+    /// The ports of a switch in the large fat tree. The targets are for 40, which gives 16,000 hosts
+    #[arg(long, value_name = "NUMBER", default_value_t = 40)]
+    ports: u32,
 }
 
-pub fn run(Options { seeds }: Options, output: Output) -> Result<(), Failure> {
-    let results = with_bar(|progress| fabric::measure(Plan { seeds, ports: PORTS }, progress))?;
+pub fn run(Options { seeds, ports }: Options, output: Output) -> Result<(), Failure> {
+    let large = Topology::from_spec(&format!("fat-tree:{ports}")).map_err(Failure::bad_input)?;
+    let results = with_bar(|progress| fabric::measure(seeds, &large, progress))?;
     let setting = format!(
         "Baseline: ECMP with the preset conweave-ns3 against ConWeave's ns-3 simulator; means of \
          {seeds} seeds.\nThe rest: the preset mlx5 and model cards, on one core. Memory is the \
-         whole process's peak.\nThe large tree is fat-tree:{PORTS}, of {} hosts.",
+         whole process's peak.\nThe large tree is fat-tree:{ports}, of {} hosts.",
         results.hosts
     );
     print_rows(output, &results, &rows(&results), &setting)

@@ -11,15 +11,6 @@ use crate::fabric::workload::{Pattern, Workload};
 pub use baseline::Comparison;
 pub use cost::{Cost, Costs};
 
-/// What to measure.
-#[derive(Clone, Copy, Debug)]
-pub struct Plan {
-    /// The runs of each case of the baseline.
-    pub seeds: u64,
-    /// The ports of a switch in the large fat tree.
-    pub ports: u32,
-}
-
 /// The results.
 #[derive(Clone, Debug, Serialize)]
 pub struct Fabric {
@@ -41,15 +32,18 @@ pub struct Fabric {
 
 /// Measures the simulator, on this thread. `progress` is told each step, and the share of the work
 /// before it.
-pub fn measure(plan: Plan, mut progress: impl FnMut(&str, f64)) -> Result<Fabric, BenchmarkError> {
-    let large = Topology::from_spec(&format!("fat-tree:{}", plan.ports))?;
+pub fn measure(
+    seeds: u64,
+    large: &Topology,
+    mut progress: impl FnMut(&str, f64),
+) -> Result<Fabric, BenchmarkError> {
     // A process's peak of memory never falls, so the large runs go from the smallest up.
-    let idle = cost::idle(&large, |done| progress("idle hosts", 0.05 * done))?;
+    let idle = cost::idle(large, |done| progress("idle hosts", 0.05 * done))?;
     let speed = cost::speed(|done| progress("speed", 0.05 + 0.05 * done))?;
-    let baseline = baseline::compare(plan.seeds, |done| progress("baseline", 0.1 + 0.3 * done))?;
-    let scale = cost::scale(&large, |done| progress("the large fat tree", 0.4 + 0.6 * done))?;
+    let baseline = baseline::compare(seeds, |done| progress("baseline", 0.1 + 0.3 * done))?;
+    let scale = cost::scale(large, |done| progress("the large fat tree", 0.4 + 0.6 * done))?;
     let baseline_error = baseline.iter().map(|case| case.error.abs()).fold(0.0, f64::max);
-    let (seeds, hosts) = (plan.seeds, large.hosts());
+    let hosts = large.hosts();
     Ok(Fabric { seeds, baseline_error, baseline, speed, hosts, idle, scale })
 }
 
