@@ -48,6 +48,24 @@ macro_rules! counter_layouts {
                 RxOutOfBuffer,
                 /// Frames that the host injected.
                 TxInjected,
+                /// Frames that were sprayed, repairs too.
+                TxSprayed,
+                /// Those that were repairs.
+                TxSprayRepairs,
+                /// Probes, feedback and other messages to cards.
+                TxSprayMessages,
+                /// Streams that were given up for want of progress.
+                TxSprayFallbacks,
+                /// Sprayed frames that were given up with them. Some may have arrived.
+                TxSprayAbandoned,
+                /// Frames that passed as they were because no pair was free.
+                TxSprayUnpaired,
+                /// Card-to-card frames of no pair, of another epoch, or from outside the prefixes.
+                RxSprayStrays,
+                /// Sprayed frames that had come before.
+                RxSprayDuplicates,
+                /// Sprayed frames that could not wait for an earlier one, or waited in vain.
+                RxSprayDiscards,
             }
         }
         $emit! {

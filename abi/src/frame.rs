@@ -37,6 +37,9 @@ macro_rules! frame_layouts {
                 Cnp,
                 /// RoCEv2 with a reliable-datagram, vendor or reserved opcode.
                 RoceOther,
+                /// UDP to the port of card-to-card frames, while spraying is enabled. No rule applies
+                /// to it. A NIC's frame inside it has a class and a fate of its own, in its turn.
+                CardToCard,
                 /// Flagged as bad by the MAC, whatever its length. Dropped.
                 BadFcs,
                 /// Shorter than 64 bytes with FCS. Dropped.
@@ -84,6 +87,11 @@ macro_rules! frame_layouts {
                 RateDrop,
                 /// It is one solicitation too many.
                 SolicitationDrop,
+                /// It is card-to-card, and ends here.
+                Taken,
+                /// It is card-to-card, but came in by the host port, is of another version, or is not
+                /// well-formed.
+                StrayDrop,
             }
         }
         $emit! {
@@ -241,7 +249,7 @@ impl Fate {
 
     /// Whether the frame neither leaves nor was the card's to take.
     pub fn is_loss(self) -> bool {
-        !self.leaves() && !matches!(self, Self::PauseEnded | Self::Answered)
+        !self.leaves() && !matches!(self, Self::PauseEnded | Self::Answered | Self::Taken)
     }
 
     /// Whether the frame had no right to come. Its addresses may be forged, so it misses the flow

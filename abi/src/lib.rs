@@ -18,6 +18,7 @@ pub mod registers;
 pub mod rings;
 pub mod settings;
 pub mod sizes;
+pub mod spray;
 
 pub use counters::{Counter, PriorityCounter};
 pub use flow::{Action, FlowKey, Record, Sequence, Slot};

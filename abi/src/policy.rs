@@ -28,7 +28,8 @@ macro_rules! policy_layouts {
                 /// From a `NeighbourKey` to a `NeighbourOutcome`. Only solicitations are matched.
                 Neighbours,
                 /// No match: entries 0 to 31 are each tenant's `RateLimit`, 32 to 47 each port's eight
-                /// `PrioritySettings`, 48 and 49 its `PortSettings`, and 50 the `CardSettings`.
+                /// `PrioritySettings`, 48 and 49 its `PortSettings`, 50 the `CardSettings` and 51
+                /// the `SpraySettings`.
                 Settings,
             }
         }
@@ -145,7 +146,7 @@ macro_rules! policy_layouts {
         $emit! {
             /// What a route matches.
             struct RouteKey {
-                /// The destination address.
+                /// The destination address; of a card-to-card frame, the source.
                 dst: Gid = 128,
                 /// The destination MAC address.
                 dst_mac: u64 = 48,
@@ -180,6 +181,8 @@ macro_rules! policy_layouts {
                 /// The frame takes a hop, and is dropped if it has none or is not IP. If this is
                 /// clear, it leaves by the other port as it is.
                 routed: bool,
+                /// There may be a pair with that address.
+                sprays: bool,
             }
         }
         $emit! {

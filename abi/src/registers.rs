@@ -58,6 +58,8 @@ macro_rules! register_layouts {
                 Offer,
                 /// Write: an `Injection`.
                 Inject,
+                /// Read: the number of pairs.
+                Pairs,
             }
         }
         $emit! {

@@ -8,6 +8,7 @@
 
 use crate::layout::{Field, host_type};
 use crate::policy::{Edition, Payload};
+use crate::spray::{PairState, PathState};
 use crate::{Connect, Fate, FlowId, FlowKey, Layout, Line, PortId, Record, Sample, Slot};
 
 /// Hands the rings' layouts to `$emit`.
@@ -47,6 +48,12 @@ macro_rules! ring_layouts {
                 /// Only an event: the injection from buffer `index` is over. The payload is a
                 /// `HostFrame`.
                 FrameSent,
+                /// Answers with the `PairState` of each of the `count` pairs from `index` that is not
+                /// vacant.
+                ReadPairs,
+                /// Answers with the `count` `PathState`s from `index`. A pair's are at 16 times its
+                /// number.
+                ReadPaths,
             }
         }
         $emit! {
@@ -54,7 +61,7 @@ macro_rules! ring_layouts {
             struct Envelope {
                 /// What to do.
                 operation: Operation,
-                /// The first slot, record, entry or buffer.
+                /// The first slot, record, entry, buffer, pair or path.
                 index: u32 = 24,
                 /// How many: 1 in a write or an event. With `index`, it must stay in the table.
                 count: u32 = 24,
@@ -157,6 +164,8 @@ pub enum Command {
     ReadPolicyValues { first: u32, count: u32 },
     ReadPolicyMasks { first: u32, count: u32 },
     CommitPolicy { edition: Edition },
+    ReadPairs { first: u32, count: u32 },
+    ReadPaths { first: u32, count: u32 },
 }
 
 impl Command {
@@ -179,6 +188,8 @@ impl Command {
                 seal(Op::ReadPolicyMasks, first, count, false)
             }
             Self::CommitPolicy { edition } => seal(Op::CommitPolicy, 0, 0, edition),
+            Self::ReadPairs { first, count } => seal(Op::ReadPairs, first, count, false),
+            Self::ReadPaths { first, count } => seal(Op::ReadPaths, first, count, false),
         }
     }
 
@@ -199,6 +210,8 @@ impl Command {
             (Op::ReadPolicyValues, _) => Self::ReadPolicyValues { first, count },
             (Op::ReadPolicyMasks, _) => Self::ReadPolicyMasks { first, count },
             (Op::CommitPolicy, _) => Self::CommitPolicy { edition: payload(line) },
+            (Op::ReadPairs, _) => Self::ReadPairs { first, count },
+            (Op::ReadPaths, _) => Self::ReadPaths { first, count },
             _ => return None,
         })
     }
@@ -222,6 +235,10 @@ pub enum Event {
     FrameReceived { buffer: u32, frame: HostFrame },
     /// An injected buffer is the host's again. It can come between any two events.
     FrameSent { buffer: u32, frame: HostFrame },
+    /// Answers [`Command::ReadPairs`].
+    Pair { index: u32, state: PairState },
+    /// Answers [`Command::ReadPaths`].
+    Path { index: u32, state: PathState },
 }
 
 impl Event {
@@ -237,6 +254,8 @@ impl Event {
             Self::PolicyMask { index, mask } => seal(Op::ReadPolicyMasks, index, 1, mask),
             Self::FrameReceived { buffer, frame } => seal(Op::FrameReceived, buffer, 1, frame),
             Self::FrameSent { buffer, frame } => seal(Op::FrameSent, buffer, 1, frame),
+            Self::Pair { index, state } => seal(Op::ReadPairs, index, 1, state),
+            Self::Path { index, state } => seal(Op::ReadPaths, index, 1, state),
         }
     }
 
@@ -253,6 +272,8 @@ impl Event {
             Op::ReadPolicyMasks => Self::PolicyMask { index, mask: payload(line) },
             Op::FrameReceived => Self::FrameReceived { buffer: index, frame: payload(line) },
             Op::FrameSent => Self::FrameSent { buffer: index, frame: payload(line) },
+            Op::ReadPairs => Self::Pair { index, state: payload(line) },
+            Op::ReadPaths => Self::Path { index, state: payload(line) },
             _ => return None,
         })
     }

@@ -2,6 +2,7 @@
 
 use crate::layout::{Field, host_type};
 use crate::policy::{Entry, Payload};
+use crate::spray::SpraySettings;
 
 /// Hands the settings' layouts to `$emit`.
 #[macro_export]
@@ -125,6 +126,8 @@ pub const PRIORITY_ENTRY: usize = TENANTS;
 pub const PORT_ENTRY: usize = PRIORITY_ENTRY + 2 * PRIORITIES;
 /// The entry of the card's settings.
 pub const CARD_ENTRY: usize = PORT_ENTRY + 2;
+/// The entry of spraying's settings.
+pub const SPRAY_ENTRY: usize = CARD_ENTRY + 1;
 
 /// The bytes that a frame takes on the wire beside its own: FCS, preamble and gap.
 pub const WIRE_OVERHEAD: usize = 24;
@@ -187,6 +190,8 @@ pub struct Settings {
     pub priorities: [[PrioritySettings; PRIORITIES]; 2],
     /// By port.
     pub ports: [PortSettings; 2],
+    /// Spraying's.
+    pub spray: SpraySettings,
     /// The rest.
     pub card: CardSettings,
 }
@@ -200,7 +205,7 @@ impl Settings {
         let mut entries: Vec<_> = (self.rates.iter().map(entry))
             .chain(self.priorities.as_flattened().iter().map(entry))
             .chain(self.ports.iter().map(entry))
-            .chain([entry(&self.card)])
+            .chain([entry(&self.card), entry(&self.spray)])
             .collect();
         while entries.pop_if(|last| *last == Entry::default()).is_some() {}
         entries
@@ -218,6 +223,7 @@ impl Settings {
             }),
             ports: std::array::from_fn(|port| setting(entries, PORT_ENTRY + port)),
             card: setting(entries, CARD_ENTRY),
+            spray: setting(entries, SPRAY_ENTRY),
         }
     }
 }

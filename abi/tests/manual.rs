@@ -9,6 +9,7 @@ use heddle_abi::policy::*;
 use heddle_abi::registers::*;
 use heddle_abi::rings::*;
 use heddle_abi::settings::*;
+use heddle_abi::spray::*;
 use heddle_abi::*;
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/registers.md");
@@ -40,6 +41,7 @@ fn describe<L: Layout>() -> Description {
 fn layouts() -> Vec<Description> {
     let mut all = vec![describe::<Sizes>()];
     macro_rules! add {
+        ($(#[$doc:meta])* header $name:ident $members:tt) => {};
         ($(#[$doc:meta])* $kind:ident $name:ident $members:tt) => {
             all.push(describe::<$name>())
         };
@@ -50,6 +52,7 @@ fn layouts() -> Vec<Description> {
     frame_layouts!(add);
     policy_layouts!(add);
     setting_layouts!(add);
+    spray_layouts!(add);
     all.retain(|layout| layout.name != Register::NAME);
     all
 }

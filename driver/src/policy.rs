@@ -120,11 +120,11 @@ where
 }
 
 fn check_settings(
-    Settings { rates, priorities, ports, card }: &Settings,
+    Settings { rates, priorities, ports, spray, card }: &Settings,
 ) -> Result<(), InputError> {
     let priorities = priorities.as_flattened().iter().copied().map(fits);
     let entries = rates.map(fits).into_iter().chain(priorities).chain(ports.map(fits));
-    check_widths(Section::Settings, entries.chain([fits(*card)]))
+    check_widths(Section::Settings, entries.chain([fits(*card), fits(*spray)]))
 }
 
 fn check_widths(section: Section, mut fit: impl Iterator<Item = bool>) -> Result<(), InputError> {

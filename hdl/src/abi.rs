@@ -11,6 +11,7 @@ heddle_abi::frame_layouts!(bundle);
 heddle_abi::flow_layouts!(bundle);
 heddle_abi::policy_layouts!(bundle);
 heddle_abi::setting_layouts!(bundle);
+heddle_abi::spray_layouts!(bundle);
 heddle_abi::counter_layouts!(bundle);
 heddle_abi::register_layouts!(bundle);
 heddle_abi::ring_layouts!(bundle);

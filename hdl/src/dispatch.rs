@@ -4,7 +4,7 @@ use rust_hdl::prelude::*;
 
 use crate::admit::Placement;
 use crate::buffer::Release;
-use crate::frame::{Handover, Node};
+use crate::frame::{AsStored, Handover, Node};
 
 /// Sends each frame on to its egress queue, to the host or back to its buffer, in one clock.
 #[derive(LogicBlock, Default)]
@@ -18,6 +18,7 @@ pub struct Dispatcher {
     pub punted: Signal<Out, Handover>,
     held: DFF<Placement>,
     node: Signal<Local, Node>,
+    as_stored: AsStored,
     stays: Signal<Local, Bit>,
     joining: Signal<Local, Placement>,
     given_up: Signal<Local, Release>,
@@ -31,7 +32,9 @@ impl Logic for Dispatcher {
         self.node.next = self.held.q.val().node;
         self.stays.next = self.held.q.val().valid && !self.held.q.val().leaves;
         self.punted.next.valid = self.stays.val() && self.node.val().mirror;
-        self.punted.next.node = self.node.val();
+        self.as_stored.node.next = self.node.val();
+        self.punted.next.node = self.as_stored.stored.val();
+        self.punted.next.dropped = !self.held.q.val().was_sent;
         self.joining.next = self.held.q.val();
         self.given_up.next.chain = self.held.q.val().chain;
         for port in 0..2 {

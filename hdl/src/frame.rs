@@ -2,7 +2,7 @@
 
 use rust_hdl::prelude::*;
 
-use crate::abi::{Action, Class, Connect, FLOW_BITS, Fate, Fields, Sample};
+use crate::abi::{Action, Class, Connect, FLOW_BITS, Fate, Feedback, Fields, Kind, Sample};
 use crate::admit::TENANT;
 use crate::bundle::bundle;
 use crate::pins::BEAT;
@@ -52,6 +52,8 @@ bundle! {
         ipv6: bool,
         /// The offset just past the ICRC.
         end: Bits<14>,
+        /// It goes to the port of card-to-card frames, so a trailer follows that.
+        is_trailed: bool,
     }
 }
 
@@ -95,6 +97,7 @@ bundle! {
         fragment: bool,
         options: bool,
         lead: Bits<8>,
+        flow_label: Bits<20>,
     }
 }
 
@@ -117,6 +120,59 @@ bundle! {
     }
 }
 
+/// The width of the place where feedback waits.
+pub const TICKET: usize = 9;
+/// The width of every path's echo together.
+pub const ECHOES: usize = heddle_abi::spray::PATHS * crate::abi::Echo::BITS;
+
+bundle! {
+    /// What a card-to-card frame says to the pairs. Its kind is unknown unless it is well-formed.
+    struct Seal {
+        kind: Kind,
+        epoch: Bits<16>,
+        sequence: Bits<16>,
+        sent: Bits<16>,
+        time: Bits<16>,
+        path: Bits<4>,
+        urgent: bool,
+        /// Where the rest is, if it is feedback.
+        ticket: Bits<TICKET>,
+    }
+}
+
+bundle! {
+    /// All that feedback says. The first path's echo is highest.
+    header Told {
+        feedback: Feedback,
+        echoes: Bits<ECHOES>,
+        epoch: Bits<16>,
+    }
+}
+
+bundle! {
+    /// The bits that wrap a frame, or unwrap it.
+    struct Rewrap {
+        src_port: Bits<16>,
+        udp_checksum: Bits<16>,
+        ip_checksum: Bits<16>,
+        ecn: Bits<2>,
+        flow_label: Bits<20>,
+        ip_length: Bits<14>,
+        udp_length: Bits<14>,
+        /// There are any.
+        applies: bool,
+    }
+}
+
+bundle! {
+    /// What makes a kept frame's copy a card-to-card frame.
+    struct Wrapping {
+        flips: Rewrap,
+        /// Each byte is at its offset in the frame modulo 16.
+        trailer: Bits<128>,
+    }
+}
+
 bundle! {
     /// All that is known of a frame before it is matched.
     struct Descriptor {
@@ -133,6 +189,9 @@ bundle! {
         traits: Traits,
         link: LinkHeader,
         solicitation: Solicitation,
+        seal: Seal,
+        /// If it came wrapped, its cells still hold it so, and all else here is as if they did not.
+        restore: Rewrap,
     }
 }
 
@@ -150,6 +209,8 @@ bundle! {
         priority: Bits<PRIORITY>,
         tenant: Bits<TENANT>,
         limited: bool,
+        /// Its route lets it be sprayed.
+        sprays: bool,
         /// Its flow is in the table.
         hit: bool,
         flow: Bits<FLOW_BITS>,
@@ -172,6 +233,11 @@ bundle! {
         ttl: Bits<8>,
         dscp: Bits<6>,
         ecn: Bits<2>,
+        flow_label: Bits<20>,
+        ip_length: Bits<14>,
+        udp_length: Bits<14>,
+        /// Between RoCEv2's and that of card-to-card frames.
+        dst_port: bool,
     }
 }
 
@@ -198,6 +264,10 @@ bundle! {
         priority: Bits<PRIORITY>,
         /// The host reads it last.
         mirror: bool,
+        /// It is wrapped as it is sent, and its pair goes on holding its cells.
+        is_copy: bool,
+        /// Its cells hold a trailer behind its last byte.
+        is_trimmed: bool,
     }
 }
 
@@ -206,6 +276,46 @@ bundle! {
     struct Handover {
         node: Node,
         valid: bool,
+        /// It was not sent.
+        dropped: bool,
+    }
+}
+
+bundle! {
+    /// Cells that no longer count toward a priority of their port.
+    struct GivenUp {
+        priority: Bits<PRIORITY>,
+        cells: Bits<6>,
+    }
+}
+
+/// Gives a frame as its cells hold it, in the same clock.
+#[derive(LogicBlock, Default)]
+pub struct AsStored {
+    pub node: Signal<In, Node>,
+    pub stored: Signal<Out, Node>,
+    pub cells: Signal<Out, Bits<6>>,
+    last_byte: Signal<Local, Bits<14>>,
+    spills: Signal<Local, Bit>,
+}
+
+// The kernel cannot name it.
+const _: () = assert!(heddle_abi::spray::Trailer::BYTES == 16);
+
+impl Logic for AsStored {
+    #[hdl_gen]
+    fn update(&mut self) {
+        self.last_byte.next = self.node.val().last_byte;
+        self.stored.next = self.node.val();
+        self.stored.next.is_trimmed = false;
+        self.stored.next.last_byte =
+            self.last_byte.val() + bits::<14>(0).replace_bit(4, self.node.val().is_trimmed);
+        self.spills.next =
+            self.node.val().is_trimmed && self.last_byte.val().get_bits::<4>(4).all();
+        self.cells.next = self.last_byte.val().get_bits::<6>(8) + 1;
+        if self.spills.val() {
+            self.cells.next = self.last_byte.val().get_bits::<6>(8) + 2;
+        }
     }
 }
 

@@ -1,10 +1,10 @@
 //! The card's core, in rust-hdl. It knows no board.
 //!
 //! ```text
-//! rx -> ingress -> classify -> admit -> dispatch -> egress -> tx
-//!          |          `-> state, patch, reply, host    ^  ^
-//!          |-> buffer: written once ...................'  |
-//!          `-> pfc .......................................'
+//! rx -> ingress -> classify -> admit -> spray -> dispatch -> egress -> tx
+//!          |          `-> state, patch, reply, host             ^  ^
+//!          |-> buffer: written once ............................'  |
+//!          `-> pfc ................................................'
 //! ```
 //!
 //! Each block's doc comment gives its latency and what it does when it cannot go on. Only the
@@ -21,6 +21,7 @@ mod classify;
 mod counters;
 mod dispatch;
 mod egress;
+mod flips;
 mod frame;
 mod host;
 mod ingress;
@@ -37,6 +38,8 @@ mod priority;
 #[cfg(test)]
 mod proofs;
 mod reply;
+mod rewrap;
+mod spray;
 mod state;
 mod time;
 mod top;

@@ -75,7 +75,7 @@ pub struct Interrupt {
     pub ready: Signal<In, Bit>,
 }
 
-/// Shows a bench each verdict as it falls.
+/// Shows a bench the verdict on each frame that comes in, but not on one that such a frame wraps.
 #[derive(LogicInterface, Default)]
 pub struct VerdictMonitor {
     pub valid: Signal<Out, Bit>,

@@ -11,7 +11,7 @@ use crate::classify::{Arbiter, Classifier};
 use crate::egress::{QueueQuestion, QueueView};
 use crate::frame::{Descriptor, Verdict};
 use crate::host::{TableReply, TableRequest};
-use crate::patch::Patcher;
+use crate::patch::{Edited, Patcher};
 use crate::policy::{PolicyStore, Setting, SettingBus};
 use crate::state::FlowState;
 use crate::time::Time;
@@ -36,6 +36,7 @@ pub struct Pipeline {
     pub placement: Signal<Out, Placement>,
     pub notifies: Signal<Out, Bit>,
     pub notes: [Signal<Out, NewNote>; 2],
+    pub edited: Signal<Out, Edited>,
     pub request: Signal<In, TableRequest>,
     pub record_granted: Signal<Out, Bit>,
     pub reply: Signal<Out, TableReply>,
@@ -121,6 +122,7 @@ impl Logic for Pipeline {
         self.reply.next.record = self.flows.read.val();
         self.notifies.next = self.flows.notifies.val();
 
+        self.edited.next = self.patcher.edited.val();
         self.patcher.descriptor.next = self.classifier.judged.val();
         self.patcher.verdict.next = self.classifier.verdict.val();
         self.patcher.marked.next = self.placer.placement.val().marked;

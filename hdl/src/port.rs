@@ -17,6 +17,7 @@ use crate::pins::{BEAT, Receive, Transmit};
 use crate::policy::SettingBus;
 use crate::priority::PRIORITY;
 use crate::reply::ReplyEvents;
+use crate::spray::{FromPort, ToPort};
 use crate::time::SPAN;
 
 /// Receives frames and offers their descriptors to the shared classifier; queues and sends what comes
@@ -50,6 +51,8 @@ pub struct Port {
     pub injected: Signal<In, Offer>,
     pub injected_priority: Signal<In, Bits<PRIORITY>>,
     pub injected_taken: Signal<Out, Bit>,
+    pub from_pairs: Signal<In, ToPort>,
+    pub to_pairs: Signal<Out, FromPort>,
     pub tx: Transmit,
     pub shared: Signal<In, SharedEvents>,
     pub replies: Signal<In, ReplyEvents>,
@@ -69,6 +72,7 @@ pub struct Port {
 impl Port {
     pub fn new(sizes: Sizes, port: usize) -> Self {
         Self {
+            ingress: Ingress::new(port),
             flow_control: FlowControl::new(port),
             egress: Egress::new(sizes),
             counters: Counters::new(port),
@@ -98,6 +102,19 @@ impl Logic for Port {
         self.settings.next = self.flow_control.port_settings.val();
         self.full.next = self.flow_control.full.val();
 
+        self.ingress.sprays.next = self.from_pairs.val().enabled;
+        self.flow_control.given_up.next = self.from_pairs.val().given_up;
+        self.egress.wrapping.next = self.from_pairs.val().wrapping;
+        self.sender.message.next = self.from_pairs.val().message;
+        self.counters.traffic.next.spray = self.from_pairs.val().events;
+        self.to_pairs.next.feedback = self.ingress.feedback.val();
+        self.to_pairs.next.unwrapped = self.ingress.unwrapped.val();
+        self.to_pairs.next.wrapped = self.egress.wrapped.val();
+        self.to_pairs.next.message_taken = self.sender.message_taken.val();
+        self.to_pairs.next.is_paused =
+            self.flow_control.blocked.val().get_bit(self.from_pairs.val().priority.index());
+        self.to_pairs.next.depth = 0.into();
+
         self.view.next = 0.into();
         for i in 0..PRIORITIES {
             self.one.next = self.flow_control.settings[i].val();
@@ -106,6 +123,9 @@ impl Logic for Port {
             if self.question.val().for_settings.index() == i {
                 self.view.next.marking = self.one.val().marking;
                 self.view.next.lossless = self.one.val().lossless;
+            }
+            if self.from_pairs.val().priority.index() == i {
+                self.to_pairs.next.depth = self.egress.depths[i].val();
             }
             if self.question.val().for_depth.index() == i {
                 self.view.next.depth = self.egress.depths[i].val();

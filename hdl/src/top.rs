@@ -9,11 +9,13 @@ use crate::buffer::Buffers;
 use crate::counters::SharedEvents;
 use crate::dispatch::Dispatcher;
 use crate::egress::BothDequeued;
+use crate::frame::Rewrap;
 use crate::host::HostInterface;
 use crate::pins::{Bar, DmaData, DmaRead, DmaWrite, Interrupt, Receive, Transmit, VerdictMonitor};
 use crate::pipeline::Pipeline;
 use crate::port::Port;
 use crate::reply::Responder;
+use crate::spray::Spray;
 use crate::time::Timekeeper;
 
 /// Two ports and a host interface on one clock. All state is zero at power-up, which makes it a
@@ -44,6 +46,7 @@ pub struct Core {
     ports: [Port; 2],
     buffers: Buffers,
     pipeline: Pipeline,
+    spray: Spray,
     dispatcher: Dispatcher,
     responder: Responder,
     host: HostInterface,
@@ -51,6 +54,7 @@ pub struct Core {
     dequeued: Signal<Local, BothDequeued>,
     shared: Signal<Local, SharedEvents>,
     fields: Signal<Local, Fields>,
+    restore: Signal<Local, Rewrap>,
     /// Counts down from any activity, for longer than any pipeline or timer takes to show more.
     winding_down: DFF<Bits<6>>,
 }
@@ -61,6 +65,7 @@ impl Core {
             ports: std::array::from_fn(|port| Port::new(sizes, port)),
             buffers: Buffers::new(sizes),
             pipeline: Pipeline::new(sizes),
+            spray: Spray::new(sizes),
             responder: Responder::new(),
             host: HostInterface::new(sizes),
             ..Default::default()
@@ -72,6 +77,7 @@ impl Logic for Core {
     #[hdl_gen]
     fn update(&mut self) {
         clock!(self, clock, timekeeper, links, buffers, pipeline, dispatcher, responder, host);
+        clock!(self, clock, spray);
         dff_setup!(self, clock, winding_down);
         self.timekeeper.now.next = self.now.val();
         self.links.d.next = self.link_up.val();
@@ -98,6 +104,9 @@ impl Logic for Core {
             self.pipeline.offers[port].next = self.ports[port].offer.val();
             self.ports[port].accept.next = self.pipeline.accept[port].val();
             self.crowding.next.full = self.ports[port].full.val();
+            if port == 0 && self.spray.is_crowded.val() {
+                self.crowding.next.full = !bits::<8>(0);
+            }
             self.crowding.next.mirror_full = self.host.allowance_spent.val().get_bit(port);
             self.pipeline.crowding[port].next = self.crowding.val();
             self.buffers.new_notes[port].next = self.pipeline.notes[port].val();
@@ -114,6 +123,8 @@ impl Logic for Core {
             self.ports[port].data.next = self.buffers.data[port].val();
             self.ports[port].reply.next = self.responder.offers[port].val();
             self.responder.taken[port].next = self.ports[port].reply_taken.val();
+            self.ports[port].from_pairs.next = self.spray.to_ports[port].val();
+            self.spray.from_ports[port].next = self.ports[port].to_pairs.val();
             Transmit::link(&mut self.tx[port], &mut self.ports[port].tx);
 
             // The host's.
@@ -127,9 +138,23 @@ impl Logic for Core {
             self.host.counter_values[port].next = self.ports[port].counter_value.val();
             self.host.cells_in_use[port].next = self.buffers.cells_in_use[port].val();
         }
+        // Unwrapped frames take the fabric port's turn when it has no use for it.
+        if !self.ports[1].offered.val() {
+            self.pipeline.offered[1].next = self.spray.offer.val().valid;
+            self.pipeline.offers[1].next = self.spray.offer.val();
+            self.ports[1].accept.next = false;
+        }
+        self.spray.accept.next = self.pipeline.accept[1].val() && !self.ports[1].offered.val();
         self.pipeline.current.next = self.timekeeper.current.val();
         self.pipeline.link_up.next = self.links.q.val();
-        self.dispatcher.placement.next = self.pipeline.placement.val();
+        self.spray.current.next = self.timekeeper.current.val();
+        self.spray.bus.next = self.pipeline.bus.val();
+        self.spray.card_settings.next = self.pipeline.card_settings.val();
+        self.spray.descriptor.next = self.pipeline.descriptor.val();
+        self.spray.verdict.next = self.pipeline.verdict.val();
+        self.spray.placement.next = self.pipeline.placement.val();
+        self.spray.edited.next = self.pipeline.edited.val();
+        self.dispatcher.placement.next = self.spray.dispatched.val();
         self.responder.settings.next = self.pipeline.card_settings.val();
         self.responder.descriptor.next = self.pipeline.descriptor.val();
         self.responder.verdict.next = self.pipeline.verdict.val();
@@ -147,6 +172,9 @@ impl Logic for Core {
         self.pipeline.request.next = self.host.tables.request.val();
         self.host.tables.record_granted.next = self.pipeline.record_granted.val();
         self.host.tables.reply.next = self.pipeline.reply.val();
+        self.spray.question.next = self.host.tables.pair_question.val();
+        self.host.tables.pair_answer.next = self.spray.answer.val();
+        self.host.pairs.next = self.spray.pairs.val();
         self.host.descriptor.next = self.pipeline.descriptor.val();
         self.host.verdict.next = self.pipeline.verdict.val();
         self.host.intake.next = self.pipeline.intake.val();
@@ -159,7 +187,9 @@ impl Logic for Core {
             self.ports[0].injected_taken.val() || self.ports[1].injected_taken.val();
 
         self.fields.next = self.pipeline.descriptor.val().fields;
-        self.verdict.valid.next = self.pipeline.descriptor.val().valid;
+        self.restore.next = self.pipeline.descriptor.val().restore;
+        self.verdict.valid.next =
+            self.pipeline.descriptor.val().valid && !self.restore.val().applies;
         self.verdict.port.next = self.fields.val().port;
         self.verdict.fate.next = self.pipeline.verdict.val().fate;
         self.verdict.egress.next = self.pipeline.verdict.val().egress;
@@ -178,6 +208,7 @@ impl Logic for Core {
             || self.ports[1].busy.val()
             || self.buffers.cells_in_use[0].val().any()
             || self.buffers.cells_in_use[1].val().any()
+            || self.spray.busy.val()
             || self.responder.busy.val()
             || self.host.busy.val()
         {

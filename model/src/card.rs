@@ -11,6 +11,8 @@ use crate::NEVER;
 use crate::host::{Host, Mirrored, Request};
 use crate::port::{Port, Queued};
 use crate::reply::Replies;
+use crate::spray::Spray;
+use crate::spraying::Spraying;
 use crate::tables::Tables;
 
 const REGISTER_BYTES: u32 = 8;
@@ -47,9 +49,11 @@ impl Card {
     /// When a port may next come to have a frame to send, if nothing else happens before.
     #[inline]
     pub fn next_timer(&self) -> Option<u64> {
-        let injection = self.host.injector.offer().is_some();
-        let timers = self.ports.iter().filter(|port| injection || port.is_busy()).map(Port::timer);
-        Some(timers.fold(self.replies.timer(), u64::min)).filter(|&timer| timer != NEVER)
+        let has_probes = self.tables.spraying.as_ref().is_some_and(|it| it.has_probes());
+        let is_held = has_probes || self.host.injector.offer().is_some();
+        let timers = self.ports.iter().filter(|port| is_held || port.is_busy()).map(Port::timer);
+        let pairs = self.tables.spraying.as_ref().map_or(NEVER, |it| it.pairs.timer());
+        Some(timers.fold(self.replies.timer().min(pairs), u64::min)).filter(|&timer| timer != NEVER)
     }
 
     /// Runs the timers that are due by now. Every call that takes the time does this first.
@@ -59,6 +63,7 @@ impl Card {
             port.advance(now_ns);
         }
         self.replies.advance(now_ns);
+        self.with_pairs(now_ns, |pairs| pairs.advance(now_ns));
     }
 
     /// Whether [`Self::transmit`] has a frame for a port, as of the last time that it was told.
@@ -66,6 +71,7 @@ impl Card {
     pub fn has_frame(&self, port: PortId) -> bool {
         self.ports[port as usize].has_frame()
             || self.replies.ready_for(port)
+            || self.has_message(port)
             || self.may_inject(port)
     }
 
@@ -76,23 +82,27 @@ impl Card {
     }
 
     /// The frame, without FCS, that a port starts to send now that its wire is free: PFC first,
-    /// then a reply, then injected and queued frames in turn.
+    /// then a reply, then a message to a card, then injected and queued frames in turn.
     pub fn transmit(&mut self, id: PortId, now_ns: u64) -> Option<Vec<u8>> {
         self.advance(now_ns);
         let may_inject = self.may_inject(id);
-        let port = &mut self.ports[id as usize];
         let mut injects = false;
-        let frame = if let Some(pause) = port.take_pause(now_ns) {
+        let frame = if let Some(pause) = self.ports[id as usize].take_pause(now_ns) {
             pause
         } else if let Some(reply) = self.replies.take(id, now_ns) {
-            port.counters[reply.counter] += 1;
+            self.ports[id as usize].counters[reply.counter] += 1;
             reply.bytes
-        } else if may_inject && !(port.injected_last && port.has_frame()) {
-            injects = true;
-            self.host.take_injected(port, now_ns)?
+        } else if let Some(message) = self.take_message(id) {
+            message
         } else {
-            let queued = port.dequeue()?;
-            self.release(queued, now_ns)
+            let port = &mut self.ports[id as usize];
+            injects = may_inject && !(port.injected_last && port.has_frame());
+            if injects {
+                self.host.take_injected(port, now_ns)?
+            } else {
+                let queued = port.dequeue()?;
+                self.release(queued, now_ns)
+            }
         };
         let port = &mut self.ports[id as usize];
         port.injected_last = injects;
@@ -103,6 +113,10 @@ impl Card {
 
     /// Gives up the cells of a frame that has left its queue, or leaves them to the host.
     fn release(&mut self, frame: Queued, now_ns: u64) -> Vec<u8> {
+        if frame.is_copy {
+            self.with_pairs(now_ns, Spray::dequeued);
+            return frame.bytes;
+        }
         let source = &mut self.ports[frame.source as usize];
         source.give_up(frame.priority, frame.bytes.len(), now_ns);
         if let Some(bytes) = frame.original {
@@ -122,7 +136,7 @@ impl Card {
             let port = self.ports.get((place / PLACES) as usize);
             return port.map_or(0, |port| port.counter(place % PLACES, now_ns));
         }
-        let Tables { sizes, policy, flows, .. } = &self.tables;
+        let Tables { sizes, policy, flows, spraying } = &self.tables;
         let cells = |port: PortId| self.ports[port as usize].buffer.cells_in_use() as u64;
         match register_at(offset) {
             Some(Register::Identity) => Identity::CURRENT.to_word(),
@@ -138,6 +152,7 @@ impl Card {
             Some(Register::HostCells) => cells(PortId::Host),
             Some(Register::FabricCells) => cells(PortId::Fabric),
             Some(Register::Status) => self.host.rings.status_as_sent().to_word(),
+            Some(Register::Pairs) => spraying.as_ref().map_or(0, |it| it.pairs.pairs() as u64),
             Some(Register::Links) => {
                 let [host, fabric] = self.link_up;
                 Links { host, fabric }.to_word()
@@ -168,6 +183,11 @@ impl Card {
             for (index, port) in self.ports.iter_mut().enumerate() {
                 port.configure(settings.ports[index], settings.priorities[index], now_ns);
             }
+            let (spray, sizes) = (settings.spray, self.tables.sizes);
+            if spray.enabled {
+                self.tables.spraying.get_or_insert_with(|| Spraying::new(sizes).into());
+            }
+            self.with_pairs(now_ns, |pairs| pairs.configure(spray, now_ns));
         }
         request
     }

@@ -95,7 +95,7 @@ pub fn checksum(bytes: &[u8]) -> u16 {
 }
 
 /// RFC 1624, equation 3, for pairs of an old and a new word.
-fn patch(checksum: u16, changes: &[(u16, u16)]) -> u16 {
+pub fn patch(checksum: u16, changes: &[(u16, u16)]) -> u16 {
     !changes.iter().fold(!checksum, |sum, &(old, new)| add(add(sum, !old), new))
 }
 

@@ -26,6 +26,8 @@ pub struct Judgement {
     pub mac: u64,
     /// That target is a router.
     pub router: bool,
+    /// Its route lets it be sprayed.
+    pub sprays: bool,
 }
 
 impl Judgement {
@@ -40,6 +42,11 @@ impl Judgement {
         if flow.drop {
             self.fate = Fate::ActionDrop;
         }
+    }
+
+    /// The DSCP with which the frame leaves.
+    pub fn dscp(&self, parsed: &Parsed) -> u8 {
+        if self.action.set_dscp { self.action.dscp } else { parsed.fields.dscp }
     }
 
     /// The rate limit that the frame counts toward.
@@ -87,7 +94,7 @@ pub fn judge(tables: &Tables, link_up: [bool; 2], frame: &[u8], parsed: &Parsed)
         true => (route.primary, Fate::Relayed),
         false => (route.backup, Fate::RelayedOnBackup),
     };
-    (judged.action, judged.tenant) = (rule.action, source.tenant);
+    (judged.action, judged.tenant, judged.sprays) = (rule.action, source.tenant, route.sprays);
     (judged.limited, judged.router) = (neighbour.limited, neighbour.router);
     judged.mac = if neighbour.answer { neighbour.mac } else { hop.mac };
     if route.routed {
@@ -154,10 +161,10 @@ fn peer_key(parsed: &Parsed, address: Gid) -> PeerKey {
     }
 }
 
-fn route_key(frame: &[u8], parsed: &Parsed) -> RouteKey {
+pub fn route_key(frame: &[u8], parsed: &Parsed) -> RouteKey {
     let fields = &parsed.fields;
     RouteKey {
-        dst: fields.dst,
+        dst: if parsed.class == Class::CardToCard { fields.src } else { fields.dst },
         dst_mac: Ethernet::read(frame).unwrap_or_default().dst_mac,
         vlan: fields.vlan,
         port: fields.port,

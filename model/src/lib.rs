@@ -15,6 +15,7 @@
 //! ```
 
 mod card;
+mod datagram;
 mod edit;
 mod flows;
 mod host;
@@ -24,12 +25,16 @@ mod policy;
 mod port;
 mod receive;
 mod reply;
+mod spray;
+mod spraying;
+mod stored;
 mod tables;
 
 pub use card::Card;
 pub use host::Request;
 pub use parser::{Offsets, Parsed, Traits, parse, parse_headers};
 pub use receive::Verdict;
+pub use stored::Stored;
 
 /// The time of what is not going to happen.
 const NEVER: u64 = u64::MAX;

@@ -30,6 +30,8 @@ pub struct Parsed {
     pub offsets: Offsets,
     /// What else its tags and IP header say.
     pub traits: Traits,
+    /// It came in a card-to-card frame.
+    pub was_wrapped: bool,
 }
 
 /// What a frame's tags and IP header say beside its `Fields`. What it lacks is zero.
@@ -68,6 +70,8 @@ pub struct Offsets {
     pub bth: usize,
     /// The ICRC, if `has_bth`.
     pub icrc: usize,
+    /// Where the IP header says that the datagram ends, if `has_ip`.
+    pub end: usize,
 }
 
 /// What both IP versions tell of their payload.
@@ -198,7 +202,7 @@ impl Parsed {
 
     fn transport(&mut self, frame: &[u8], head: &[u8], ip: &Datagram) -> Class {
         let fields = &mut self.fields;
-        fields.has_ip = true;
+        (fields.has_ip, self.offsets.end) = (true, ip.end);
         fields.has_ports =
             ip.starts_payload && matches!(fields.protocol, protocol::UDP | protocol::TCP);
         if !fields.has_ports {

@@ -15,6 +15,7 @@ use crate::flows::Hit;
 use crate::host::Mirrored;
 use crate::judge::{Judgement, judge, priority};
 use crate::port::{EXPRESS, Queued};
+use crate::spray::Addresses;
 use crate::{Card, Parsed, parse, parse_headers, reply};
 
 /// The length at which the card stops counting a frame's bytes.
@@ -42,18 +43,31 @@ impl Card {
         now_ns: u64,
     ) -> Verdict {
         self.advance(now_ns);
-        self.draw = next_draw(self.draw);
-        let parsed = match bad_fcs {
+        let mut parsed = match bad_fcs {
             true => Parsed { class: Class::BadFcs, ..Parsed::default() },
             false => parse(frame, port),
         };
         let counters = &mut self.ports[port as usize].counters;
         counters[Counter::RxPacketsPhy] += 1;
         counters[Counter::RxBytesPhy] += LONGEST_COUNTED.min(frame.len() as u64) + FCS_BYTES as u64;
-        counters[parsed.class] += 1;
-        let verdict = match parsed.class.is_damaged() {
-            true => Verdict { fate: Fate::Damaged, egress: port.other(), hit: false },
-            false => self.take_in(frame, &parsed, now_ns),
+        parsed.fields.port = port;
+        if self.tables.policy.settings.spray.enabled && parsed.is_to_card() {
+            parsed.class = Class::CardToCard;
+        }
+        self.decide(frame, parsed, now_ns)
+    }
+
+    /// Gives its class and its fate to a frame that has come in, or whose turn has come.
+    #[inline]
+    pub(crate) fn decide(&mut self, frame: &mut Vec<u8>, parsed: Parsed, now_ns: u64) -> Verdict {
+        let port = parsed.fields.port;
+        self.draw = next_draw(self.draw);
+        self.ports[port as usize].counters[parsed.class] += 1;
+        let unrouted = |fate| Verdict { fate, egress: port.other(), hit: false };
+        let verdict = match parsed.class {
+            Class::CardToCard => unrouted(self.take_from_card(frame, &parsed, now_ns)),
+            class if class.is_damaged() => unrouted(Fate::Damaged),
+            _ => self.take_in(frame, &parsed, now_ns),
         };
         self.ports[port as usize].counters[verdict.fate] += 1;
         verdict
@@ -78,7 +92,7 @@ impl Card {
             judged.add(hit.action);
         }
         let original = self.keep_for_host(frame, port, judged.mirror);
-        let in_excess = self.admit(frame.len(), port, &mut judged, now_ns);
+        let in_excess = self.admit(frame.len(), parsed, &mut judged, now_ns);
         if parsed.fields.has_bth {
             self.track(parsed, hit, &judged, now_ns);
         }
@@ -94,8 +108,13 @@ impl Card {
             });
             edit::apply(frame, parsed, &judged.action, relay, marks);
             let (bytes, priority) = (mem::take(frame), judged.priority);
-            let queued = Queued { bytes, original, source: port, priority };
-            self.ports[judged.egress as usize].enqueue(queue, queued, now_ns);
+            let queued = Queued { bytes, original, source: port, priority, is_copy: false };
+            if self.diverts(&queued, parsed, judged.fate, queue) {
+                let addresses = Addresses::of(&queued.bytes, parsed, judged.dscp(parsed));
+                self.with_pairs(now_ns, |it| it.offer(addresses, queued, judged.sprays, now_ns));
+            } else {
+                self.ports[judged.egress as usize].enqueue(queue, queued, now_ns);
+            }
         } else {
             if judged.fate == Fate::Answered {
                 let answer = reply::answer(frame, parsed, judged.mac, judged.router);
@@ -120,15 +139,22 @@ impl Card {
 
     /// Completes the fate of a frame, and gives it its cells if it leaves. Returns whether its
     /// tenant is above its rate.
-    fn admit(&mut self, length: usize, port: PortId, judged: &mut Judgement, now_ns: u64) -> bool {
-        let (port, priority) = (&mut self.ports[port as usize], judged.priority);
-        port.counters[(priority, PriorityCounter::RxPackets)] += 1;
-        port.counters[(priority, PriorityCounter::RxBytes)] += (length + FCS_BYTES) as u64;
+    fn admit(
+        &mut self,
+        length: usize,
+        parsed: &Parsed,
+        judged: &mut Judgement,
+        now_ns: u64,
+    ) -> bool {
+        let (port, priority) = (&mut self.ports[parsed.fields.port as usize], judged.priority);
+        if !parsed.was_wrapped {
+            port.count_received(priority, length);
+        }
         if !judged.fate.leaves() {
             return false;
         }
-        if !port.has_room(priority, length, &self.tables.sizes) {
-            port.counters[(priority, PriorityCounter::RxBufDiscard)] += 1;
+        // An unwrapped frame found room when it came, and its sender has let go of it.
+        if !parsed.was_wrapped && !port.claim_room(priority, length, &self.tables.sizes) {
             judged.fate = Fate::Discarded;
             return false;
         }
@@ -185,8 +211,8 @@ impl Card {
     /// The queue that a frame joins, and whether the card marks it.
     fn place(&mut self, parsed: &Parsed, judged: &Judgement, in_excess: bool) -> (usize, bool) {
         let card = &self.tables.policy.settings.card;
-        let dscp = if judged.action.set_dscp { judged.action.dscp } else { parsed.fields.dscp };
-        let (egress, queue) = (&self.ports[judged.egress as usize], priority(card, parsed, dscp));
+        let (egress, queue) =
+            (&self.ports[judged.egress as usize], priority(card, parsed, judged.dscp(parsed)));
         let urgent = match parsed.class {
             Class::LinkControl | Class::Pause => true,
             Class::Cnp => !egress.is_lossless(queue),
@@ -196,7 +222,8 @@ impl Card {
             return (EXPRESS, false);
         }
         let capable = !matches!(parsed.traits.ecn, 0 | CONGESTION_EXPERIENCED);
-        let marks = capable && (in_excess || egress.marks(queue, self.draw));
+        let marks =
+            capable && (in_excess || (!parsed.was_wrapped && egress.marks(queue, self.draw)));
         let counters = &mut self.ports[parsed.fields.port as usize].counters;
         counters[(judged.priority, PriorityCounter::RxMarked)] += u64::from(marks);
         (queue.into(), marks)

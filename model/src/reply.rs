@@ -3,12 +3,13 @@
 use std::collections::VecDeque;
 
 use heddle_abi::headers::{
-    Arp, Bth, Discovery, Ethernet, Ipv4, Ipv6, MIN_FRAME, MacOption, ROCE_PORT, Udp, VlanTag, arp,
-    cnp, discovery, ether_type, protocol,
+    Arp, Bth, Discovery, Ethernet, Ipv6, MIN_FRAME, MacOption, ROCE_PORT, arp, discovery,
+    ether_type, protocol,
 };
 use heddle_abi::settings::CardSettings;
 use heddle_abi::{Counter, PortId, Qpn, icrc, opcode};
 
+use crate::datagram::{Envelope, LinkHeader};
 use crate::edit::checksum;
 use crate::port::Counters;
 use crate::{NEVER, Parsed};
@@ -69,54 +70,19 @@ impl Replies {
     }
 }
 
-/// The Ethernet header of a reply from `src_mac`, with the tags and EtherType of its cause.
-fn turn_around(frame: &[u8], parsed: &Parsed, src_mac: u64) -> Vec<u8> {
-    let old = Ethernet::read(frame).unwrap_or_default();
-    let new = Ethernet { dst_mac: old.src_mac, src_mac, ..old };
-    [&new.to_bytes(), &frame[Ethernet::BYTES..parsed.offsets.ip]].concat()
-}
-
 /// The CNP for a RoCEv2 frame that `src_qp` sent.
 pub fn cnp(frame: &[u8], parsed: &Parsed, src_qp: Qpn, card: &CardSettings) -> Reply {
-    let (fields, ip_at) = (&parsed.fields, parsed.offsets.ip);
-    let mut bytes = turn_around(frame, parsed, Ethernet::read(frame).unwrap_or_default().dst_mac);
-    for tag in bytes[Ethernet::BYTES..].as_chunks_mut().0 {
-        *tag = VlanTag { pcp: card.cnp_pcp, ..VlanTag::read(tag).unwrap_or_default() }.to_bytes();
-    }
-    let length = (Udp::BYTES + Bth::BYTES + CNP_RESERVED + icrc::BYTES) as u16;
-    if fields.ether_type == ether_type::IPV4 {
-        let old = Ipv4::read(&frame[ip_at..]).unwrap_or_default();
-        let ip = Ipv4 {
-            version: 4,
-            header_words: 5,
-            dscp: card.cnp_dscp,
-            ecn: cnp::ECN,
-            total_length: Ipv4::BYTES as u16 + length,
-            dont_fragment: true,
-            ttl: cnp::TTL,
-            protocol: protocol::UDP,
-            src: old.dst,
-            dst: old.src,
-            ..Ipv4::default()
-        };
-        bytes.extend(Ipv4 { checksum: checksum(&ip.to_bytes()), ..ip }.to_bytes());
-    } else {
-        let ip = Ipv6 {
-            version: 6,
-            dscp: card.cnp_dscp,
-            ecn: cnp::ECN,
-            flow_label: 0,
-            payload_length: length,
-            next_header: protocol::UDP,
-            hop_limit: cnp::TTL,
-            src: fields.dst,
-            dst: fields.src,
-        };
-        bytes.extend(ip.to_bytes());
-    }
-    let udp = Udp { src_port: fields.src_port, dst_port: ROCE_PORT, length, checksum: 0 };
+    let (fields, ip_at, link) = (&parsed.fields, parsed.offsets.ip, LinkHeader::of(frame, parsed));
+    let envelope = Envelope {
+        link: link.turned(link.dst_mac()).with_pcp(card.cnp_pcp),
+        src: fields.dst,
+        dst: fields.src,
+        ipv6: fields.ether_type == ether_type::IPV6,
+        dscp: card.cnp_dscp,
+    };
+    let length = Bth::BYTES + CNP_RESERVED + icrc::BYTES;
+    let mut bytes = envelope.headers(fields.src_port, ROCE_PORT, length);
     let (opcode, pkey) = (opcode::CNP, fields.pkey);
-    bytes.extend(udp.to_bytes());
     bytes.extend(Bth { opcode, pkey, becn: true, dest_qp: src_qp, ..Bth::default() }.to_bytes());
     bytes.extend([0; CNP_RESERVED]);
     bytes.extend(icrc::compute(&bytes[ip_at..]));
@@ -125,7 +91,7 @@ pub fn cnp(frame: &[u8], parsed: &Parsed, src_qp: Qpn, card: &CardSettings) -> R
 
 /// The answer to a solicitation, whose target has the address `mac`.
 pub fn answer(frame: &[u8], parsed: &Parsed, mac: u64, router: bool) -> Reply {
-    let mut bytes = turn_around(frame, parsed, mac);
+    let mut bytes = LinkHeader::of(frame, parsed).turned(mac).bytes().to_vec();
     if parsed.fields.ether_type == ether_type::ARP {
         let request = Arp::read(&frame[parsed.offsets.ip..]).unwrap_or_default();
         let reply = Arp {

@@ -1,13 +1,16 @@
-//! The commands that read and write the flow table, the records and the policy.
+//! The commands that read and write the flow table, the records and the policy, and read
+//! the pairs.
 
 use std::ops::Range;
 
 use heddle_abi::policy::POLICY_ENTRIES;
 use heddle_abi::rings::Envelope;
+use heddle_abi::spray::PATHS;
 use heddle_abi::{Command, Event, FlowId, Layout, Line, Sizes};
 
 use crate::flows::Flows;
 use crate::policy::Policy;
+use crate::spraying::Spraying;
 
 /// A command that has begun, and the entries that it has yet to answer for.
 pub struct Scan {
@@ -20,11 +23,12 @@ pub struct Tables {
     pub sizes: Sizes,
     pub policy: Policy,
     pub flows: Flows,
+    pub spraying: Option<Box<Spraying>>,
 }
 
 impl Tables {
     pub fn new(sizes: Sizes) -> Self {
-        Self { sizes, policy: Policy::default(), flows: Flows::new(sizes) }
+        Self { sizes, policy: Policy::default(), flows: Flows::new(sizes), spraying: None }
     }
 
     /// Does what a command writes, and returns what it has to read; or nothing, if it is bad.
@@ -37,6 +41,8 @@ impl Tables {
             WriteRecord { .. } | ReadRecords { .. } | SweepRecords { .. } => {
                 self.sizes.table_slots()
             }
+            ReadPairs { .. } => self.sizes.pairs(),
+            ReadPaths { .. } => self.sizes.pairs() * PATHS,
             _ => POLICY_ENTRIES,
         };
         if (index + count) as usize > entries {
@@ -51,6 +57,8 @@ impl Tables {
             CommitPolicy { edition } => self.policy.commit(edition),
             ReadSlots { .. }
             | ReadRecords { .. }
+            | ReadPairs { .. }
+            | ReadPaths { .. }
             | ReadPolicyValues { .. }
             | ReadPolicyMasks { .. } => {}
         }
@@ -63,7 +71,7 @@ impl Tables {
     }
 
     fn answer(&self, command: &Command, index: u32) -> Option<Event> {
-        let flow = FlowId(index);
+        let (flow, pairs) = (FlowId(index), self.spraying.as_ref().map(|it| &it.pairs));
         Some(match command {
             Command::ReadSlots { .. } => Event::Slot { index, slot: self.flows.slot(index)? },
             Command::ReadRecords { .. } => Event::Record { flow, record: self.flows.record(flow) },
@@ -76,6 +84,11 @@ impl Tables {
             Command::ReadPolicyMasks { .. } => {
                 Event::PolicyMask { index, mask: self.policy.in_force(index).mask }
             }
+            Command::ReadPairs { .. } => Event::Pair { index, state: pairs?.pair(index as usize)? },
+            Command::ReadPaths { .. } => Event::Path {
+                index,
+                state: pairs.map(|pairs| pairs.path(index as usize)).unwrap_or_default(),
+            },
             _ => return None,
         })
     }

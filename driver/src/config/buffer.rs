@@ -22,7 +22,7 @@ const LAG_CLOCKS: f64 = 40.0;
 pub(super) const SHORTEST_ON_WIRE: usize = MIN_FRAME + WIRE_OVERHEAD;
 /// The cells of the largest frame. The card takes one whatever the MTU, and a frame is held
 /// against a limit before it is counted, so each limit can be passed by this much.
-const FRAME: usize = MAX_FRAME.div_ceil(CELL_BYTES);
+pub(super) const FRAME: usize = MAX_FRAME.div_ceil(CELL_BYTES);
 /// The cells that no priority counts: a frame that arrives and one that awaits its verdict; and for
 /// each egress port, a frame that is read and one that has left its queue to be read next.
 const IN_TRANSIT: usize = 6 * FRAME;

@@ -14,6 +14,7 @@ mod qos;
 mod rate;
 pub mod relay;
 mod rule;
+mod spray;
 mod tenants;
 mod units;
 mod values;
@@ -23,7 +24,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use heddle_abi::{Policy, Sizes};
+use heddle_abi::{Policy, PortId, Sizes};
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 use toml::de::DeTable;
@@ -79,6 +80,7 @@ struct ConfigText {
     tenant: Vec<Spanned<tenants::TenantText>>,
     isolation: Option<Spanned<tenants::IsolationText>>,
     relay: Option<Spanned<relay::RelayText>>,
+    spray: Option<Spanned<spray::SprayText>>,
     suppression: Option<Spanned<neighbours::SuppressionText>>,
     #[serde(alias = "neighbor")]
     neighbour: Vec<Spanned<neighbours::NeighbourText>>,
@@ -87,8 +89,8 @@ struct ConfigText {
 
 impl ConfigText {
     fn read(text: &str) -> Result<Self, Mistake> {
-        const SINGLE: [&str; 8] =
-            ["port", "qos", "pfc", "ecn", "cnp", "isolation", "relay", "suppression"];
+        const SINGLE: [&str; 9] =
+            ["port", "qos", "pfc", "ecn", "cnp", "isolation", "relay", "spray", "suppression"];
         let document = DeTable::parse(text)?;
         // Serde would take a list's items for the section's keys, in order.
         let mut lists = document.get_ref().iter().filter(|(_, value)| value.get_ref().is_array());
@@ -112,6 +114,7 @@ impl ConfigText {
         ports::compile(self, &mut policy.settings)?;
         tenants::compile(self, &mut policy)?;
         relay::compile(self, &mut policy)?;
+        spray::compile(self, &mut policy)?;
         neighbours::compile(self, &mut policy)?;
         Ok(policy)
     }
@@ -153,6 +156,7 @@ impl Config {
                 .map_err(|cause| place.clone().refuse(cause))?,
             None => Default::default(),
         };
+        spray::fit(&buffers[PortId::Fabric as usize], &mut policy.settings);
         let tenants = self.tenants.iter().map(|(name, quota)| Tenant {
             name: name.clone(),
             quota: quota.map(|quota| quota.flows(sizes)),

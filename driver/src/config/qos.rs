@@ -54,7 +54,7 @@ pub(super) struct CnpText {
 }
 
 impl CnpText {
-    fn dscp(&self) -> u8 {
+    pub fn dscp(&self) -> u8 {
         self.dscp.map_or(CNP_DSCP, |dscp| dscp.0)
     }
 

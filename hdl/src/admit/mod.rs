@@ -8,7 +8,7 @@ use rust_hdl::prelude::*;
 
 use crate::abi::{Fate, Fields};
 use crate::bundle::bundle;
-use crate::frame::{Chain, Descriptor, Verdict};
+use crate::frame::{Chain, Descriptor, Rewrap, Verdict};
 use crate::policy::SettingBus;
 use crate::priority::PRIORITY;
 use crate::time::SPAN;
@@ -61,6 +61,7 @@ pub struct Admission {
     fields: Signal<Local, Fields>,
     crowded: Signal<Local, Crowding>,
     full: Signal<Local, Bits<8>>,
+    restore: Signal<Local, Rewrap>,
     no_room: Signal<Local, Bit>,
     can_mirror: Signal<Local, Bit>,
     decided: DFF<Verdict>,
@@ -80,8 +81,11 @@ impl Logic for Admission {
             self.crowded.next = self.crowding[1].val();
         }
         self.full.next = self.crowded.val().full;
+        // An unwrapped frame found room when it came, and its sender has let go of it.
+        self.restore.next = self.descriptor.val().restore;
         self.no_room.next = self.descriptor.val().overflowed
-            || self.full.val().get_bit(self.verdict.val().priority.index());
+            || (self.full.val().get_bit(self.verdict.val().priority.index())
+                && !self.restore.val().applies);
         self.can_mirror.next = !self.descriptor.val().overflowed && !self.crowded.val().mirror_full;
 
         self.policer.now.next = self.now.val();

@@ -6,7 +6,7 @@ use super::marker::Marker;
 use crate::abi::{Action, CardSettings, Class, Fields, Marking, Sample, Trust};
 use crate::bundle::bundle;
 use crate::egress::{DEPTH, QUEUE, QueueQuestion, QueueView};
-use crate::frame::{Chain, Descriptor, LinkHeader, Node, Traits, Verdict};
+use crate::frame::{Chain, Descriptor, LinkHeader, Node, Rewrap, Shape, Traits, Verdict};
 use crate::parts::{Const, Delay};
 use crate::priority::{PRIORITY, PriorityMap};
 
@@ -24,6 +24,8 @@ bundle! {
         marked: bool,
         /// It leaves with a CE mark, whoever set it.
         congested: bool,
+/// It does not leave now, because its copies have.
+ was_sent: bool,
     }
 }
 
@@ -55,6 +57,8 @@ pub struct Placer {
     traits: Signal<Local, Traits>,
     sample: Signal<Local, Sample>,
     chain: Signal<Local, Chain>,
+    shape: Signal<Local, Shape>,
+    restore: Signal<Local, Rewrap>,
     action: Signal<Local, Action>,
     node: Signal<Local, Node>,
     placed: Signal<Local, Placement>,
@@ -105,6 +109,13 @@ impl Logic for Placer {
         self.node.next.last_byte = self.sample.val().length - 1;
         self.node.next.priority = self.verdict.val().priority;
         self.node.next.mirror = self.verdict.val().mirror;
+        self.shape.next = self.descriptor.val().shape;
+        self.restore.next = self.descriptor.val().restore;
+        self.node.next.is_copy = false;
+        self.node.next.is_trimmed = self.restore.val().applies;
+        if self.restore.val().applies {
+            self.node.next.last_byte = self.shape.val().end - 1;
+        }
         self.placed.next = 0.into();
         self.placed.next.node = self.node.val();
         self.placed.next.chain = self.chain.val();
@@ -114,7 +125,11 @@ impl Logic for Placer {
         self.placed.next.congested =
             self.placed.val().leaves && self.traits.val().ecn == self.congested.val();
         self.arrived.d.next.placement = self.placed.val();
-        self.arrived.d.next.markable = self.placed.val().leaves && self.traits.val().ecn.xor();
+        // The pairs deal with the congestion of what they carry.
+        self.arrived.d.next.markable = self.placed.val().leaves
+            && self.traits.val().ecn.xor()
+            && self.descriptor.val().class != Class::CardToCard
+            && (self.in_excess.val() || !self.restore.val().applies);
         self.arrived.d.next.in_excess = self.in_excess.val();
         self.is_control.d.next = self.descriptor.val().class == Class::LinkControl
             || self.descriptor.val().class == Class::Pause;

@@ -2,7 +2,7 @@ use rust_hdl::prelude::*;
 
 use super::{CELL_BEAT_BITS, CellFacts, CellRequest, Reading, Release};
 use crate::bundle::bundle;
-use crate::frame::{CELL, Chain, Handover, Node, Note};
+use crate::frame::{AsStored, CELL, Chain, Handover, Node, Note};
 use crate::parts::Delay;
 
 bundle! {
@@ -14,6 +14,7 @@ bundle! {
         last: bool,
         /// The offset in its beat of the frame's last byte.
         last_byte: Bits<6>,
+ is_copy: bool,
     }
 }
 
@@ -34,7 +35,7 @@ pub struct Reader {
     /// Three clocks later: which it is, and its frame's note. The beat comes two after that.
     pub fetch: Signal<Out, Fetch>,
     pub note: Signal<Out, Note>,
-    /// A frame that has been read is released, unless the host is to read it too.
+    /// A frame that has been read is released, unless it is a copy or the host is to read it too.
     pub mirrored: Signal<Out, Handover>,
     frame: DFF<Node>,
     current: DFF<Fetch>,
@@ -50,7 +51,7 @@ pub struct Reader {
     kept_note: DFF<Note>,
     finished: DFF<Handover>,
     finished_node: Signal<Local, Node>,
-    finished_last_byte: Signal<Local, Bits<14>>,
+    as_stored: AsStored,
     chain: Signal<Local, Chain>,
     given_up: Signal<Local, Release>,
 }
@@ -71,8 +72,10 @@ impl Logic for Reader {
         self.continuing.d.next = self.go.val() && !self.current.q.val().last;
         self.fetching.d.next = self.current.q.val();
         self.fetching.d.next.valid = self.go.val();
-        self.finished.d.next.valid = self.go.val() && self.current.q.val().last;
+        self.finished.d.next.valid =
+            self.go.val() && self.current.q.val().last && !self.frame.q.val().is_copy;
         self.finished.d.next.node = self.frame.q.val();
+        self.finished.d.next.dropped = false;
 
         self.offered_last_byte.next = self.offer.val().last_byte;
         self.accept.next = false;
@@ -80,6 +83,7 @@ impl Logic for Reader {
             self.accept.next = self.offered.val();
             self.frame.d.next = self.offer.val();
             self.current.d.next.valid = self.offered.val();
+            self.current.d.next.is_copy = self.offer.val().is_copy;
             self.current.d.next.first = true;
             self.current.d.next.second = false;
             self.current.d.next.last = self.offered_last_byte.val().get_bits::<8>(6) == 0;
@@ -107,14 +111,15 @@ impl Logic for Reader {
         self.kept_note.d.next = self.note.val();
 
         self.finished_node.next = self.finished.q.val().node;
-        self.finished_last_byte.next = self.finished_node.val().last_byte;
+        self.as_stored.node.next = self.finished_node.val();
         self.chain.next.head = self.finished_node.val().head;
-        self.chain.next.cells = self.finished_last_byte.val().get_bits::<6>(8) + 1;
+        self.chain.next.cells = self.as_stored.cells.val();
         self.given_up.next.chain = self.chain.val();
         self.given_up.next.valid = self.finished.q.val().valid && !self.finished_node.val().mirror;
         self.reading.next.release = self.given_up.val();
         self.reading.next.release_source = self.finished_node.val().source;
-        self.mirrored.next.node = self.finished_node.val();
+        self.mirrored.next.node = self.as_stored.stored.val();
+        self.mirrored.next.dropped = false;
         self.mirrored.next.valid = self.finished.q.val().valid && self.finished_node.val().mirror;
     }
 }

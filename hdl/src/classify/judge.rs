@@ -2,10 +2,10 @@ use rust_hdl::prelude::*;
 
 use super::sections::Outcomes;
 use crate::abi::{
-    Action, Class, DestinationOutcome, Fate, Fields, Hop, NeighbourOutcome, PortSettings,
+    Action, Class, DestinationOutcome, Fate, Fields, Hop, Kind, NeighbourOutcome, PortSettings,
     RouteOutcome, RuleOutcome, SourceOutcome,
 };
-use crate::frame::{Descriptor, Solicitation, Traits, Verdict};
+use crate::frame::{Descriptor, Seal, Solicitation, Traits, Verdict};
 use crate::parts::Parameter;
 
 /// Weighs what the policy says of a frame, in one clock. The verdict lacks the flow table's part and
@@ -24,6 +24,7 @@ pub struct Judge {
     fields: Signal<Local, Fields>,
     traits: Signal<Local, Traits>,
     solicitation: Signal<Local, Solicitation>,
+    seal: Signal<Local, Seal>,
     rule: Signal<Local, RuleOutcome>,
     action: Signal<Local, Action>,
     source: Signal<Local, SourceOutcome>,
@@ -51,6 +52,7 @@ impl Logic for Judge {
         self.fields.next = self.descriptor.val().fields;
         self.traits.next = self.descriptor.val().traits;
         self.solicitation.next = self.descriptor.val().solicitation;
+        self.seal.next = self.descriptor.val().seal;
         self.rule.next = self.outcomes.val().rule;
         self.action.next = self.rule.val().action;
         self.source.next = self.outcomes.val().source;
@@ -71,6 +73,7 @@ impl Logic for Judge {
         self.weighed.d.next = 0.into();
         self.weighed.d.next.egress = !self.fields.val().port;
         self.weighed.d.next.mirror = self.rule.val().mirror;
+        self.weighed.d.next.sprays = self.route.val().sprays;
         if self.neighbour.val().answer {
             self.weighed.d.next.mac = self.neighbour.val().mac;
             self.weighed.d.next.router = self.neighbour.val().router;
@@ -86,6 +89,12 @@ impl Logic for Judge {
         {
             self.weighed.d.next.fate = Fate::Damaged;
             self.weighed.d.next.mirror = false;
+        } else if self.descriptor.val().class == Class::CardToCard {
+            self.weighed.d.next.mirror = false;
+            self.weighed.d.next.fate = Fate::Taken;
+            if self.seal.val().kind == Kind::Unknown {
+                self.weighed.d.next.fate = Fate::StrayDrop;
+            }
         } else if self.descriptor.val().class == Class::Pause {
             if self.port_settings.val().ends_pauses {
                 self.weighed.d.next.fate = Fate::PauseEnded;

@@ -11,10 +11,10 @@ mod table;
 use heddle_abi::Sizes;
 use rust_hdl::prelude::*;
 
-use crate::abi::{Action, CardSettings, Fate, Fields, PortSettings, Sample, Slot};
+use crate::abi::{Action, CardSettings, Fate, Fields, Kind, PortSettings, Sample, Slot};
 use crate::access::Access;
 use crate::admit::{self, Bill};
-use crate::frame::{Descriptor, LinkHeader, Verdict};
+use crate::frame::{Descriptor, LinkHeader, Seal, Verdict};
 use crate::parts::Delay;
 use crate::policy::{self, MatcherBus};
 use crate::priority::PriorityMap;
@@ -61,6 +61,7 @@ pub struct Classifier {
     by_policy: Delay<Verdict, { table::LATENCY - JUDGED }>,
     waiting: Delay<Descriptor, { table::LATENCY - policy::LATENCY }>,
     fields: Signal<Local, Fields>,
+    seal: Signal<Local, Seal>,
     entry: Signal<Local, Entry>,
     flow_action: Signal<Local, Action>,
     action: Signal<Local, Action>,
@@ -146,9 +147,12 @@ impl Logic for Classifier {
         self.decided.d.next.flow = self.entry.val().flow;
         self.decided.d.next.src_qp = self.entry.val().src_qp;
         self.decided.d.next.action = self.action.val();
+        self.seal.next = self.waiting.q.val().seal;
+        // Wrapped data needs room as if it left.
         self.decided.d.next.leaves = self.by_policy.q.val().fate == Fate::Forwarded
             || self.by_policy.q.val().fate == Fate::Relayed
-            || self.by_policy.q.val().fate == Fate::RelayedOnBackup;
+            || self.by_policy.q.val().fate == Fate::RelayedOnBackup
+            || (self.by_policy.q.val().fate == Fate::Taken && self.seal.val().kind == Kind::Data);
         if self.flow_action.val().drop {
             self.decided.d.next.fate = Fate::ActionDrop;
             self.decided.d.next.leaves = false;

@@ -2,8 +2,8 @@ use heddle_abi::Section;
 use rust_hdl::prelude::*;
 
 use crate::abi::{
-    DestinationOutcome, Fields, GuardKey, GuardOutcome, NeighbourKey, NeighbourOutcome, PeerKey,
-    RouteKey, RouteOutcome, RuleOutcome, SourceOutcome,
+    Class, DestinationOutcome, Fields, GuardKey, GuardOutcome, NeighbourKey, NeighbourOutcome,
+    PeerKey, RouteKey, RouteOutcome, RuleOutcome, SourceOutcome,
 };
 use crate::bundle::bundle;
 use crate::frame::{Descriptor, LinkHeader, Shape, Solicitation, Traits};
@@ -107,6 +107,9 @@ impl Logic for Sections {
         self.outcomes.next.destination = self.destinations.outcome.val();
 
         self.route.next.dst = self.fields.val().dst;
+        if self.descriptor.val().class == Class::CardToCard {
+            self.route.next.dst = self.fields.val().src;
+        }
         self.route.next.dst_mac = self.dst_mac.val();
         self.route.next.vlan = self.fields.val().vlan;
         self.route.next.port = self.fields.val().port;

@@ -3,6 +3,7 @@ use rust_hdl::prelude::*;
 use super::PortEvents;
 use super::group::{AMOUNT, Group};
 use crate::abi::Counter;
+use crate::spray::SprayEvents;
 
 const COUNTERS: usize = heddle_abi::Counter::ALL.len();
 
@@ -13,6 +14,7 @@ pub struct GeneralCounters {
     pub events: Signal<In, PortEvents>,
     pub place: Signal<In, Bits<5>>,
     pub value: Signal<Out, Bits<64>>,
+    spray: Signal<Local, SprayEvents>,
     counter: Signal<Local, Counter>,
     happened: Signal<Local, Bit>,
     amount: Signal<Local, Bits<AMOUNT>>,
@@ -23,6 +25,7 @@ impl Logic for GeneralCounters {
     #[hdl_gen]
     fn update(&mut self) {
         clock!(self, clock, group);
+        self.spray.next = self.events.val().spray;
         for i in 0..COUNTERS {
             self.counter.next = i.to_bits::<{ Counter::BITS }>().into();
             self.happened.next = true;
@@ -55,6 +58,17 @@ impl Logic for GeneralCounters {
                     self.amount.next = bit_cast::<AMOUNT, 2>(self.events.val().mirrors_lost)
                 }
                 Counter::TxInjected => self.happened.next = self.events.val().injected,
+                Counter::TxSprayed => self.happened.next = self.spray.val().sprayed,
+                Counter::TxSprayRepairs => self.happened.next = self.spray.val().repair,
+                Counter::TxSprayMessages => self.happened.next = self.spray.val().message,
+                Counter::TxSprayFallbacks => self.happened.next = self.spray.val().fallback,
+                Counter::TxSprayAbandoned => self.happened.next = self.spray.val().abandoned,
+                Counter::TxSprayUnpaired => self.happened.next = self.spray.val().unpaired,
+                Counter::RxSprayStrays => {
+                    self.amount.next = bit_cast::<AMOUNT, 2>(self.spray.val().strays)
+                }
+                Counter::RxSprayDuplicates => self.happened.next = self.spray.val().duplicate,
+                Counter::RxSprayDiscards => self.happened.next = self.spray.val().discard,
                 _ => self.happened.next = false,
             }
             self.group.amounts[i].next = 0.into();

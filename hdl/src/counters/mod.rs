@@ -26,11 +26,11 @@ const PATIENCE: usize = 6;
 /// The clocks in which [`Counters`] gives the value at a place.
 pub const LATENCY: usize = PATIENCE + 2;
 
-const KINDS: usize = 16;
+const CLASSES: usize = heddle_abi::Class::ALL.len();
+const FATES: usize = heddle_abi::Fate::ALL.len();
 // The kernel cannot name them.
 const _: () = assert!(CLASS_PLACE == 2 * 16 && FATE_PLACE == 3 * 16 && PRIORITY_PLACE == 8 * 16);
-const _: () =
-    assert!(PRIORITY_PLACES == 16 && 1 << Class::BITS == KINDS && 1 << Fate::BITS == KINDS);
+const _: () = assert!(PRIORITY_PLACES == 16 && CLASSES <= 16 && FATES <= 32);
 
 /// Counts what happens on a port, and gives the `value` at any `place`.
 #[derive(LogicBlock, Default)]
@@ -48,8 +48,8 @@ pub struct Counters {
     class_number: Signal<Local, Bits<{ Class::BITS }>>,
     fate_number: Signal<Local, Bits<{ Fate::BITS }>>,
     judged: Signal<Local, Bits<AMOUNT>>,
-    classes: Group<KINDS>,
-    fates: Group<KINDS>,
+    classes: Group<CLASSES>,
+    fates: Group<FATES>,
     priorities: [priority::PriorityCounters; PRIORITIES],
     asked: Delay<Bits<PLACE>, PATIENCE>,
     in_group: Signal<Local, Bits<5>>,
@@ -80,11 +80,13 @@ impl Logic for Counters {
         self.class_number.next = self.observer.events.val().class.into();
         self.fate_number.next = self.observer.events.val().fate.into();
         self.judged.next = bits::<AMOUNT>(0).replace_bit(0, self.observer.events.val().judged);
-        for i in 0..KINDS {
+        for i in 0..CLASSES {
             self.classes.amounts[i].next = 0.into();
             if self.class_number.val().index() == i {
                 self.classes.amounts[i].next = self.judged.val();
             }
+        }
+        for i in 0..FATES {
             self.fates.amounts[i].next = 0.into();
             if self.fate_number.val().index() == i {
                 self.fates.amounts[i].next = self.judged.val();
@@ -96,12 +98,13 @@ impl Logic for Counters {
         self.block.d.next = self.asked.q.val().get_bits::<4>(4);
         self.general.place.next = self.asked.q.val().get_bits::<5>(0);
         self.classes.place.next = self.in_group.val();
-        self.fates.place.next = self.in_group.val();
+        self.fates.place.next = self.asked.q.val().get_bits::<5>(0) ^ 16;
         match self.block.q.val().index() {
             0 => self.answer.d.next = self.general.value.val(),
             1 => self.answer.d.next = self.general.value.val(),
             2 => self.answer.d.next = self.classes.value.val(),
             3 => self.answer.d.next = self.fates.value.val(),
+            4 => self.answer.d.next = self.fates.value.val(),
             _ => self.answer.d.next = 0.into(),
         }
         for i in 0..PRIORITIES {

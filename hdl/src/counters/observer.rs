@@ -5,11 +5,12 @@ use crate::abi::{Class, Fate, Fields, Sample};
 use crate::admit::{Intake, Placement};
 use crate::bundle::bundle;
 use crate::egress::Dequeued;
-use crate::frame::{Arrival, Descriptor, Node, Verdict};
+use crate::frame::{Arrival, Descriptor, Node, Rewrap, Verdict};
 use crate::host::{HostFrameEvents, Loss};
 use crate::parts::{Const, Parameter};
 use crate::priority::PRIORITY;
 use crate::reply::ReplyEvents;
+use crate::spray::SprayEvents;
 
 bundle! {
     /// What a port's own blocks did in one clock.
@@ -21,6 +22,7 @@ bundle! {
         sent: bool,
         pause_sent: bool,
         storms: Bits<4>,
+        spray: SprayEvents,
     }
 }
 
@@ -43,7 +45,8 @@ bundle! {
         overrun: bool,
         /// A frame had its verdict. The fields from here to `miss` tell of it.
         judged: bool,
-        undamaged: bool,
+        /// And it has not been counted as a card-to-card frame.
+ undamaged: bool,
         judged_bytes: Bits<15>,
         class: Class,
         fate: Fate,
@@ -69,6 +72,7 @@ bundle! {
         mirrored: bool,
         mirrors_lost: Bits<2>,
         injected: bool,
+ spray: SprayEvents,
     }
 }
 
@@ -88,6 +92,7 @@ pub struct Observer {
     descriptor: Signal<Local, Descriptor>,
     fields: Signal<Local, Fields>,
     sample: Signal<Local, Sample>,
+    restore: Signal<Local, Rewrap>,
     verdict: Signal<Local, Verdict>,
     intake: Signal<Local, Intake>,
     placement: Signal<Local, Placement>,
@@ -122,7 +127,10 @@ impl Logic for Observer {
         self.trusted.next =
             self.judged.val() && self.fields.val().has_bth && !self.sample.val().icrc_error;
         self.seen.d.next.judged = self.judged.val();
-        self.seen.d.next.undamaged = self.judged.val() && self.verdict.val().fate != Fate::Damaged;
+        self.restore.next = self.descriptor.val().restore;
+        self.seen.d.next.undamaged = self.judged.val()
+            && !self.restore.val().applies
+            && self.verdict.val().fate != Fate::Damaged;
         self.seen.d.next.judged_bytes =
             bit_cast::<15, 14>(self.sample.val().length) + self.fcs.val();
         self.seen.d.next.class = self.descriptor.val().class;
@@ -171,6 +179,7 @@ impl Logic for Observer {
                 self.intake.val().mirror_lost && self.intake.val().port == self.port.val(),
             );
         self.seen.d.next.injected = self.host_frames.val().injected;
+        self.seen.d.next.spray = self.traffic.val().spray;
         self.events.next = self.seen.q.val();
     }
 }

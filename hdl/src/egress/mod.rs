@@ -15,7 +15,7 @@ use crate::abi::Marking;
 use crate::admit::Placement;
 use crate::buffer::{CellFacts, Reader, Reading};
 use crate::bundle::bundle;
-use crate::frame::{Handover, Node, Offer, Outgoing};
+use crate::frame::{Handover, Node, Offer, Outgoing, Wrapping};
 use crate::parts::ShortFifo;
 use crate::pins::BEAT;
 use crate::priority::PRIORITY;
@@ -50,6 +50,7 @@ bundle! {
     struct Dequeued {
         node: Node,
         valid: bool,
+        /// Those that it gives up.
         cells: Bits<6>,
         /// That of its queue.
         priority: Bits<PRIORITY>,
@@ -84,6 +85,9 @@ pub struct Egress {
     pub data: Signal<In, Bits<BEAT>>,
     /// A frame that has been read, and is now the host's.
     pub mirrored: Signal<Out, Handover>,
+    pub wrapping: Signal<In, Wrapping>,
+    /// The copy that this is for has been read.
+    pub wrapped: Signal<Out, Bit>,
     pub offer: Signal<Out, Offer>,
     pub taken: Signal<In, Bit>,
     scheduler: scheduler::Scheduler,
@@ -125,6 +129,10 @@ impl Logic for Egress {
 
         self.editor.fetch.next = self.reader.fetch.val();
         self.editor.note.next = self.reader.note.val();
+        self.editor.wrapping.next = self.wrapping.val();
+        self.wrapped.next = self.reader.fetch.val().valid
+            && self.reader.fetch.val().last
+            && self.reader.fetch.val().is_copy;
         self.editor.data.next = self.data.val();
         self.ready.clear.next = false;
         self.ready.push.next = self.editor.valid.val();

@@ -6,7 +6,7 @@ use super::picker::Picker;
 use super::queue::{Movement, Queue};
 use super::{DEPTH, Dequeued, QUEUES};
 use crate::admit::Placement;
-use crate::frame::{CELL, NODE, Node};
+use crate::frame::{AsStored, CELL, NODE, Node};
 use crate::parts::{Const, Ram, ShortFifo, Style};
 use crate::priority::PRIORITY;
 
@@ -63,7 +63,7 @@ pub struct Scheduler {
     left: DFF<Movement>,
     left_from: DFF<Bits<QUEUES>>,
     left_node: Signal<Local, Node>,
-    left_last_byte: Signal<Local, Bits<14>>,
+    as_stored: AsStored,
     /// Beats that have left the queues and that the reader has not taken.
     backlog: DFF<Bits<9>>,
     added: Signal<Local, Bits<9>>,
@@ -156,10 +156,13 @@ impl Logic for Scheduler {
             self.backlog.q.val().get_bits::<6>(3) == 0 && self.added.val().get_bits::<6>(3) == 0;
 
         self.left_node.next = self.left.q.val().node;
-        self.left_last_byte.next = self.left_node.val().last_byte;
+        self.as_stored.node.next = self.left_node.val();
         self.dequeued.next.valid = self.left_from.q.val() != 0;
         self.dequeued.next.node = self.left_node.val();
-        self.dequeued.next.cells = self.left_last_byte.val().get_bits::<6>(8) + 1;
+        self.dequeued.next.cells = self.as_stored.cells.val();
+        if self.left_node.val().is_copy {
+            self.dequeued.next.cells = 0.into();
+        }
         self.dequeued.next.priority = self.left_node.val().priority;
         for i in 0..PRIORITIES {
             if self.left_from.q.val().get_bit(i) {

@@ -11,24 +11,27 @@ bundle! {
         Nobody,
         Pause,
         Reply,
+        Message,
         Injected,
         Queued,
     }
 }
 
-/// Gives the port to one frame at a time, in one clock: PFC first, then the card's replies, then
-/// injected and queued frames in turn. Each source must give a frame's beats without a gap.
+/// Gives the port to one frame at a time, in one clock: PFC first, then the card's replies, then its
+/// messages, then injected and queued frames in turn. Each source must give a frame's beats without a gap.
 #[derive(LogicBlock, Default)]
 pub struct Sender {
     pub clock: Signal<In, Clock>,
     pub pause: Signal<In, Offer>,
     pub reply: Signal<In, Offer>,
+    pub message: Signal<In, Offer>,
     pub injected: Signal<In, Offer>,
     /// An injected frame may start.
     pub may_inject: Signal<In, Bit>,
     pub queued: Signal<In, Offer>,
     pub pause_taken: Signal<Out, Bit>,
     pub reply_taken: Signal<Out, Bit>,
+    pub message_taken: Signal<Out, Bit>,
     pub injected_taken: Signal<Out, Bit>,
     pub queued_taken: Signal<Out, Bit>,
     pub tx: Transmit,
@@ -56,6 +59,8 @@ impl Logic for Sender {
                 self.speaker.next = Speaker::Pause;
             } else if self.reply.val().valid {
                 self.speaker.next = Speaker::Reply;
+            } else if self.message.val().valid {
+                self.speaker.next = Speaker::Message;
             } else if self.injected.val().valid
                 && self.may_inject.val()
                 && !(self.queued.val().valid && self.injected_went_last.q.val())
@@ -68,12 +73,14 @@ impl Logic for Sender {
         match self.speaker.val() {
             Speaker::Pause => self.beat.next = self.pause.val().beat,
             Speaker::Reply => self.beat.next = self.reply.val().beat,
+            Speaker::Message => self.beat.next = self.message.val().beat,
             Speaker::Injected => self.beat.next = self.injected.val().beat,
             _ => self.beat.next = self.queued.val().beat,
         }
         self.moves.next = self.speaker.val() != Speaker::Nobody && !self.ready.level.val().all();
         self.pause_taken.next = self.moves.val() && self.speaker.val() == Speaker::Pause;
         self.reply_taken.next = self.moves.val() && self.speaker.val() == Speaker::Reply;
+        self.message_taken.next = self.moves.val() && self.speaker.val() == Speaker::Message;
         self.injected_taken.next = self.moves.val() && self.speaker.val() == Speaker::Injected;
         self.queued_taken.next = self.moves.val() && self.speaker.val() == Speaker::Queued;
         if self.moves.val() {

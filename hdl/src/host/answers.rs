@@ -5,8 +5,10 @@ use super::line::Message;
 use crate::abi::{EPOCH_BITS, Envelope, FLOW_BITS, Operation, PAYLOAD, Record, Slot};
 use crate::access::{self, Access};
 use crate::parts::{Delay, ShortFifo};
+use crate::spray::PairAnswer;
 
-/// Turns what the tables answer into events, leaving out empty slots and unchanged records.
+/// Turns what the tables answer into events, leaving out empty slots, unchanged records and
+/// vacant pairs.
 #[derive(LogicBlock, Default)]
 pub struct Answers {
     pub clock: Signal<In, Clock>,
@@ -20,6 +22,7 @@ pub struct Answers {
     pub slot: Signal<In, Slot>,
     pub record: Signal<In, Record>,
     pub entry: Signal<In, Bits<PAYLOAD>>,
+    pub pair: Signal<In, PairAnswer>,
     /// Enough for one more read, beside those on their way.
     pub have_room: Signal<Out, Bit>,
     pub pending: Signal<Out, Bit>,
@@ -65,6 +68,10 @@ impl Logic for Answers {
                 self.wanted.next = self.operation.val() == Operation::ReadRecords
                     || self.record.val().epoch == self.epoch.val()
                     || self.record.val().epoch == self.previous_epoch.q.val();
+            }
+            Target::Pairs => {
+                self.answer.d.next.payload = self.pair.val().payload;
+                self.wanted.next = self.pair.val().is_wanted;
             }
             _ => {
                 self.answer.d.next.payload = self.entry.val();

@@ -10,6 +10,7 @@ use crate::abi::{EPOCH_BITS, Edition, Fault, Operation, Record, Slot, Tables};
 use crate::access::Access;
 use crate::bundle::bundle;
 use crate::policy::{PolicyReply, PolicyRequest};
+use crate::spray::{PairAnswer, PairQuestion};
 
 bundle! {
     /// What the host asks of the tables.
@@ -39,6 +40,8 @@ pub struct TablePorts {
     /// In the same clock: the access to a record takes place.
     pub record_granted: Signal<In, Bit>,
     pub reply: Signal<In, TableReply>,
+    pub pair_question: Signal<Out, PairQuestion>,
+    pub pair_answer: Signal<In, PairAnswer>,
 }
 
 /// Takes commands, works on the tables, and gives events.
@@ -88,13 +91,22 @@ impl Logic for Commands {
         self.tables.request.next.slot_access = 0.into();
         self.tables.request.next.record_access = 0.into();
         self.policy_request.next.access = 0.into();
+        self.tables.pair_question.next.asks =
+            self.executor.target.val() == Target::Pairs && self.executor.access.val().read;
+        self.tables.pair_question.next.index = self.executor.access.val().index;
+        self.tables.pair_question.next.of_path =
+            self.executor.envelope.val().operation == Operation::ReadPaths;
         match self.executor.target.val() {
             Target::Slots => self.tables.request.next.slot_access = self.executor.access.val(),
             Target::Records => self.tables.request.next.record_access = self.executor.access.val(),
-            _ => self.policy_request.next.access = self.executor.access.val(),
+            Target::Policy => self.policy_request.next.access = self.executor.access.val(),
+            _ => self.policy_request.next.access = 0.into(),
         }
-        self.granted.next =
-            self.executor.target.val() != Target::Records || self.tables.record_granted.val();
+        match self.executor.target.val() {
+            Target::Records => self.granted.next = self.tables.record_granted.val(),
+            Target::Pairs => self.granted.next = self.tables.pair_answer.val().is_ready,
+            _ => self.granted.next = true,
+        }
         self.executor.granted.next = self.granted.val();
         self.tables.request.next.slot =
             self.executor.payload.val().get_bits::<{ Slot::BITS }>(0).into();
@@ -120,6 +132,7 @@ impl Logic for Commands {
         self.answers.slot.next = self.tables.reply.val().slot;
         self.answers.record.next = self.tables.reply.val().record;
         self.answers.entry.next = self.policy_reply.val().read;
+        self.answers.pair.next = self.tables.pair_answer.val();
         self.answers.pop.next = self.event_taken.val();
         self.executor.answers_have_room.next = self.answers.have_room.val();
         self.executor.answers_pending.next = self.answers.pending.val();

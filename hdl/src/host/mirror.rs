@@ -121,7 +121,7 @@ impl Logic for Mirror {
         for i in 0..HANDOVERS {
             self.handover.next = self.handovers[i].val();
             self.newcomer.next.node = self.handover.val().node;
-            self.newcomer.next.dropped = i == 2;
+            self.newcomer.next.dropped = self.handover.val().dropped;
             self.waiting.pushes[i].next = self.handover.val().valid;
             self.waiting.items[i].next = self.newcomer.val();
         }

@@ -62,6 +62,7 @@ pub struct HostInterface {
     pub frame_events: [Signal<Out, HostFrameEvents>; 2],
     pub links: Signal<In, Links>,
     pub cells_in_use: [Signal<In, Bits<{ CELL + 1 }>>; 2],
+    pub pairs: Signal<In, Bits<{ CELL + 1 }>>,
     pub counter_place: Signal<Out, Bits<PLACE>>,
     pub counter_values: [Signal<In, Bits<64>>; 2],
     /// Work is going on that needs no action of the host.
@@ -109,6 +110,7 @@ impl Logic for HostInterface {
         self.registers.digest.next = self.commands.digest.val();
         self.registers.status.next = self.writer.sent.val();
         self.registers.links.next = self.links.val();
+        self.registers.pairs.next = self.pairs.val();
         self.counter_place.next = self.registers.counter_place.val();
         for port in 0..2 {
             self.registers.cells_in_use[port].next = self.cells_in_use[port].val();

@@ -63,6 +63,7 @@ pub struct Registers {
     pub digest: Signal<In, Bits<64>>,
     pub cells_in_use: [Signal<In, Bits<{ CELL + 1 }>>; 2],
     pub links: Signal<In, Links>,
+    pub pairs: Signal<In, Bits<{ CELL + 1 }>>,
     pub status: Signal<In, Status>,
     pub counter_place: Signal<Out, Bits<PLACE>>,
     pub counter_values: [Signal<In, Bits<64>>; 2],
@@ -193,6 +194,7 @@ impl Logic for Registers {
             Register::Status => {
                 self.value.d.next = bit_cast::<64, { Status::BITS }>(self.status.val().into())
             }
+            Register::Pairs => self.value.d.next = bit_cast::<64, { CELL + 1 }>(self.pairs.val()),
             Register::Links => {
                 self.value.d.next = bit_cast::<64, { Links::BITS }>(self.links.val().into())
             }

@@ -5,6 +5,7 @@ use rust_hdl::prelude::*;
 use super::transport::{EXTENSION, SEGMENT};
 use crate::abi::{Bth, CmDisconnect, CmReply, CmRequest, Connect, ConnectStep, Mad, Udp};
 use crate::parts::{Const, View};
+use crate::rewrap::TRAILER;
 
 const MAD: usize = EXTENSION + headers::Deth::BYTES;
 /// The offset of a connection manager's message in a UDP datagram.
@@ -15,10 +16,12 @@ pub const MESSAGE: usize = MAD + headers::Mad::BYTES;
 pub struct ConnectParser {
     pub clock: Signal<In, Clock>,
     pub datagram: Signal<In, Bits<SEGMENT>>,
+    pub is_trailed: Signal<In, Bit>,
     pub connect: Signal<Out, Connect>,
     send_only: Const<8, { opcode::UD_SEND_ONLY as u64 }>,
     management_qp: Const<24, { Qpn::MANAGEMENT.0 as u64 }>,
     udp_length: Const<16, { cm::UDP_LENGTH as u64 }>,
+    trailed_length: Const<16, { cm::UDP_LENGTH as u64 + TRAILER }>,
     cm_class: Const<8, { cm::CLASS as u64 }>,
     is_request: Const<16, { cm::REQUEST as u64 }>,
     is_reply: Const<16, { cm::REPLY as u64 }>,
@@ -46,7 +49,9 @@ impl Logic for ConnectParser {
 
         self.from_manager.d.next = self.bth.is.val().opcode == self.send_only.val()
             && self.bth.is.val().dest_qp == self.management_qp.val()
-            && self.udp.is.val().length == self.udp_length.val()
+            && ((!self.is_trailed.val() && self.udp.is.val().length == self.udp_length.val())
+                || (self.is_trailed.val()
+                    && self.udp.is.val().length == self.trailed_length.val()))
             && self.mad.is.val().management_class == self.cm_class.val();
 
         self.message.d.next = 0.into();

@@ -1,7 +1,9 @@
 use heddle_abi::headers::{self, ether_type, protocol};
+use heddle_abi::spray;
 use rust_hdl::prelude::*;
 
 use super::transport::Segment;
+use super::unwrap::Inner;
 use crate::abi::{Bth, Class, Fields, OpcodeTraits, Udp};
 use crate::frame::{Arrival, Checksums, Descriptor};
 use crate::parts::Const;
@@ -11,16 +13,19 @@ use crate::parts::Const;
 #[derive(LogicBlock, Default)]
 pub struct Describer {
     pub clock: Signal<In, Clock>,
+    pub sprays: Signal<In, Bit>,
     pub arrival: Signal<In, Arrival>,
     pub network: Signal<In, Fields>,
     pub ip_checksum: Signal<In, Bits<16>>,
     pub segment: Signal<In, Segment>,
     /// Only its class, fields, sample, connection and checksums; without the port and the ICRC.
     pub descriptor: Signal<Out, Descriptor>,
+    pub inner: Signal<Out, Inner>,
     shortest: Const<14, { headers::MIN_FRAME as u64 }>,
     longest: Const<14, { headers::MAX_FRAME as u64 }>,
     udp_protocol: Const<8, { protocol::UDP as u64 }>,
     roce_port: Const<16, { headers::ROCE_PORT as u64 }>,
+    card_port: Const<16, { spray::PORT as u64 }>,
     roce_v1: Const<16, { ether_type::ROCE_V1 as u64 }>,
     mac_control: Const<16, { ether_type::MAC_CONTROL as u64 }>,
     lldp: Const<16, { ether_type::LINK_CONTROL[0] as u64 }>,
@@ -31,18 +36,27 @@ pub struct Describer {
     traits: Signal<Local, OpcodeTraits>,
     fields: Signal<Local, Fields>,
     checksums: Signal<Local, Checksums>,
+    is_to_card: Signal<Local, Bit>,
     described: DFF<Descriptor>,
+    inside_card: DFF<Inner>,
 }
 
 impl Logic for Describer {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, described);
+        clock!(self, clock, described, inside_card);
         self.udp.next = self.segment.val().udp;
         self.bth.next = self.segment.val().bth;
         self.traits.next = self.segment.val().traits;
         self.fields.next = self.network.val();
         self.described.d.next = 0.into();
+        self.is_to_card.next =
+            self.sprays.val() && self.network.val().dst_port == self.card_port.val();
+        self.inside_card.d.next.fills_frame = self.segment.val().fills_frame;
+        self.inside_card.d.next.class = Class::Malformed;
+        if self.segment.val().well_formed {
+            self.inside_card.d.next.class = self.traits.val().class;
+        }
 
         if self.arrival.val().bad_fcs {
             self.described.d.next.class = Class::BadFcs;
@@ -51,7 +65,7 @@ impl Logic for Describer {
         } else if self.arrival.val().length > self.longest.val() {
             self.described.d.next.class = Class::Oversize;
         } else if self.network.val().protocol == self.udp_protocol.val()
-            && self.network.val().dst_port == self.roce_port.val()
+            && (self.network.val().dst_port == self.roce_port.val() || self.is_to_card.val())
         {
             self.described.d.next.class = Class::Malformed;
             if self.segment.val().well_formed {
@@ -60,6 +74,11 @@ impl Logic for Describer {
                 self.fields.next.opcode = self.bth.val().opcode;
                 self.fields.next.pkey = self.bth.val().pkey;
                 self.fields.next.dest_qp = self.bth.val().dest_qp;
+            }
+            // The BTH's fields stay for the unwrapper, as no rule sees them.
+            if self.is_to_card.val() {
+                self.described.d.next.class = Class::CardToCard;
+                self.fields.next.has_bth = false;
             }
         } else if self.network.val().has_ip {
             self.described.d.next.class = Class::Ip;
@@ -84,5 +103,6 @@ impl Logic for Describer {
         self.described.d.next.connect = self.segment.val().connect;
         self.described.d.next.checksums = self.checksums.val();
         self.descriptor.next = self.described.q.val();
+        self.inner.next = self.inside_card.q.val();
     }
 }

@@ -8,10 +8,12 @@ use heddle_abi::{headers, icrc};
 use rust_hdl::prelude::*;
 
 use crate::bundle::{Unpack, bundle};
+use crate::flips::HeaderFlips;
 use crate::frame::{Beat, Shape};
 use crate::packet_end::PacketEnd;
-use crate::parts::{Delay, Gf2Matrix};
+use crate::parts::{Delay, Gf2Matrix, ReverseBytes};
 use crate::pins::BEAT;
+use crate::rewrap::{LengthFlips, WithRewrap};
 
 /// The variant bits lie in the first two beats.
 const HEAD: usize = 2 * BEAT;
@@ -35,8 +37,7 @@ bundle! {
         valid: bool,
         first: bool,
         second: bool,
-        ipv6: bool,
-        tags: Bits<2>,
+        shape: Shape,
     }
 }
 
@@ -46,7 +47,8 @@ pub struct IcrcCheck {
     pub clock: Signal<In, Clock>,
     pub beat: Signal<In, Beat>,
     pub shape: Signal<In, Shape>,
-    pub wrong: Signal<Out, Bit>,
+    /// Zero if it is good. Of a wrapped frame, the source port is yet to be restored.
+    pub remainder: Signal<Out, Bits<32>>,
     /// The ICRC that it carried, each byte at its offset modulo 4.
     pub carried: Signal<Out, Bits<32>>,
     forced_ipv4: Constant<Bits<HEAD>>,
@@ -55,6 +57,12 @@ pub struct IcrcCheck {
     packet: PacketEnd,
     data: Delay<Bits<BEAT>, 2>,
     place: Delay<Place, 2>,
+    late_shape: Signal<Local, Shape>,
+    noted_shape: DFF<Shape>,
+    lengths: LengthFlips,
+    unwrapping: WithRewrap,
+    headers: HeaderFlips,
+    in_beat_order: ReverseBytes<BEAT>,
     tag_bits: Signal<Local, Bits<7>>,
     ones: Signal<Local, Bits<HEAD>>,
     invariant: Signal<Local, Bits<BEAT>>,
@@ -76,7 +84,7 @@ impl Default for IcrcCheck {
             clock: Default::default(),
             beat: Default::default(),
             shape: Default::default(),
-            wrong: Default::default(),
+            remainder: Default::default(),
             carried: Default::default(),
             forced_ipv4: forced(false),
             forced_ipv6: forced(true),
@@ -84,6 +92,12 @@ impl Default for IcrcCheck {
             packet: Default::default(),
             data: Default::default(),
             place: Default::default(),
+            late_shape: Default::default(),
+            noted_shape: Default::default(),
+            lengths: Default::default(),
+            unwrapping: Default::default(),
+            headers: Default::default(),
+            in_beat_order: Default::default(),
             tag_bits: Default::default(),
             ones: Default::default(),
             invariant: Default::default(),
@@ -105,6 +119,7 @@ impl Logic for IcrcCheck {
     #[hdl_gen]
     fn update(&mut self) {
         clock!(self, clock, packet, data, place, masked, icrc_part, beat_crc, late_place);
+        clock!(self, clock, noted_shape, lengths);
         dff_setup!(self, clock, crc, gathered);
         self.packet.valid.next = self.beat.val().valid;
         self.packet.first.next = self.beat.val().first;
@@ -113,18 +128,29 @@ impl Logic for IcrcCheck {
         self.place.d.next.valid = self.beat.val().valid;
         self.place.d.next.first = self.beat.val().first;
         self.place.d.next.second = self.beat.val().index == 1;
-        self.place.d.next.ipv6 = self.shape.val().ipv6;
-        self.place.d.next.tags = self.shape.val().tags;
+        self.place.d.next.shape = self.shape.val();
+        self.noted_shape.d.next = self.shape.val();
+        self.lengths.shape.next = self.noted_shape.q.val();
 
-        self.tag_bits.next = bit_cast::<7, 2>(self.place.q.val().tags) << 5;
+        self.late_shape.next = self.place.q.val().shape;
+        self.unwrapping.patch.next = 0.into();
+        self.unwrapping.rewrap.next = 0.into();
+        if self.late_shape.val().is_trailed {
+            self.unwrapping.rewrap.next = self.lengths.flips.val();
+        }
+        self.headers.patch.next = self.unwrapping.both.val();
+        self.headers.shape.next = self.late_shape.val();
+        self.in_beat_order.of.next = self.headers.first.val();
+
+        self.tag_bits.next = bit_cast::<7, 2>(self.late_shape.val().tags) << 5;
         self.ones.next = self.forced_ipv4.val();
-        if self.place.q.val().ipv6 {
+        if self.late_shape.val().ipv6 {
             self.ones.next = self.forced_ipv6.val();
         }
         self.ones.next = self.ones.val() << self.tag_bits.val();
         self.invariant.next = self.data.q.val();
         if self.place.q.val().first {
-            self.invariant.next = (self.data.q.val()
+            self.invariant.next = ((self.data.q.val() ^ self.in_beat_order.is.val())
                 & (self.from_prefix.val() << self.tag_bits.val()))
                 | self.ones.val().get_bits::<BEAT>(0);
         } else if self.place.q.val().second {
@@ -154,7 +180,7 @@ impl Logic for IcrcCheck {
                 self.gathered.d.next = self.icrc_part.q.val() | self.gathered.q.val();
             }
         }
-        self.wrong.next = self.crc.q.val().any();
+        self.remainder.next = self.crc.q.val();
         self.carried.next = self.gathered.q.val();
     }
 }

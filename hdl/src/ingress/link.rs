@@ -7,6 +7,7 @@ use crate::bundle::bundle;
 use crate::frame::{Beat, LinkHeader, Tag};
 use crate::parts::{Const, ReverseBytes, View};
 use crate::pins::BEAT;
+use crate::rewrap::TRAILER;
 
 const UNTAGGED: usize = headers::Ethernet::BYTES;
 const ONE_TAG: usize = UNTAGGED + headers::VlanTag::BYTES;
@@ -22,6 +23,8 @@ bundle! {
         says_ipv6: bool,
         /// The offset from which the IP header's length field counts.
         length_base: Bits<6>,
+/// The same, less a trailer.
+ trailed_base: Bits<14>,
     }
 }
 
@@ -66,6 +69,8 @@ pub struct LinkParser {
     ipv6: Const<16, { ether_type::IPV6 as u64 }>,
     ipv4_base: Const<6, { UNTAGGED as u64 }>,
     ipv6_base: Const<6, { (UNTAGGED + headers::Ipv6::BYTES) as u64 }>,
+    trailer: Const<14, TRAILER>,
+    base: Signal<Local, Bits<6>>,
     big_endian: ReverseBytes<BEAT>,
     kept_bits: Signal<Local, Bits<10>>,
     kept: Signal<Local, Bits<BEAT>>,
@@ -155,11 +160,13 @@ impl Logic for LinkParser {
         self.tag_bytes.next = bit_cast::<6, 2>(self.tagging.q.val().tags) << 2;
         self.decoded.d.next = self.tagging.q.val();
         self.decoded.d.next.says_ipv4 = self.tagging.q.val().ether_type == self.ipv4.val();
-        self.decoded.d.next.length_base = self.ipv4_base.val() + self.tag_bytes.val();
+        self.base.next = self.ipv4_base.val() + self.tag_bytes.val();
         if self.tagging.q.val().ether_type == self.ipv6.val() {
             self.decoded.d.next.says_ipv6 = true;
-            self.decoded.d.next.length_base = self.ipv6_base.val() + self.tag_bytes.val();
+            self.base.next = self.ipv6_base.val() + self.tag_bytes.val();
         }
+        self.decoded.d.next.length_base = self.base.val();
+        self.decoded.d.next.trailed_base = bit_cast::<14, 6>(self.base.val()) - self.trailer.val();
         self.link.next = self.decoded.q.val();
     }
 }

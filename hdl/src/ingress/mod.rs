@@ -8,7 +8,9 @@ mod link;
 mod network;
 mod pause;
 mod solicitation;
+mod tail;
 mod transport;
+mod unwrap;
 
 use rust_hdl::prelude::*;
 
@@ -19,6 +21,7 @@ use crate::frame::{
 };
 use crate::parts::{Delay, ShortFifo};
 use crate::pins::Receive;
+pub use unwrap::NewFeedback;
 
 /// Parses a beat a clock. A descriptor is at the `head` nine clocks after its frame's last beat.
 ///
@@ -38,6 +41,11 @@ pub struct Ingress {
     /// Without its port.
     pub head: Signal<Out, Descriptor>,
     pub pop: Signal<In, Bit>,
+    /// Spraying is enabled.
+    pub sprays: Signal<In, Bit>,
+    pub feedback: Signal<Out, NewFeedback>,
+    /// What a card-to-card frame wraps, a clock after its own descriptor could be at the `head`.
+    pub unwrapped: Signal<Out, Descriptor>,
     framer: framer::Framer,
     ethernet: link::LinkParser,
     network: network::NetworkParser,
@@ -46,6 +54,8 @@ pub struct Ingress {
     solicitor: solicitation::SolicitationParser,
     describer: describe::Describer,
     icrc: icrc::IcrcCheck,
+    /// Only the fabric port has one.
+    unwrappers: Vec<unwrap::Unwrapper>,
     beat_for_icrc: Delay<Beat, 2>,
     arrival_for_transport: Delay<Arrival, 2>,
     late_arrival: Delay<Arrival, 3>,
@@ -60,7 +70,15 @@ pub struct Ingress {
     fields: Signal<Local, Fields>,
     sample: Signal<Local, Sample>,
     checksums: Signal<Local, Checksums>,
+    whole: Signal<Local, Descriptor>,
     waiting: ShortFifo<Descriptor, 5>,
+}
+
+impl Ingress {
+    pub fn new(port: usize) -> Self {
+        let unwrappers = (0..port).map(|_| unwrap::Unwrapper::new()).collect();
+        Self { unwrappers, ..Default::default() }
+    }
 }
 
 impl Logic for Ingress {
@@ -104,6 +122,7 @@ impl Logic for Ingress {
         self.late_arrival.d.next = self.arrival_for_transport.q.val();
         self.late_fields.d.next = self.network.fields.val();
         self.late_ip_checksum.d.next = self.network.facts.val().checksum;
+        self.describer.sprays.next = self.sprays.val();
         self.describer.arrival.next = self.late_arrival.q.val();
         self.describer.network.next = self.late_fields.q.val();
         self.describer.ip_checksum.next = self.late_ip_checksum.q.val();
@@ -111,19 +130,35 @@ impl Logic for Ingress {
 
         self.fields.next = self.describer.descriptor.val().fields;
         self.sample.next = self.describer.descriptor.val().sample;
-        self.sample.next.icrc_error = self.fields.val().has_bth && self.icrc.wrong.val();
+        self.sample.next.icrc_error = self.fields.val().has_bth && self.icrc.remainder.val().any();
         self.checksums.next = self.describer.descriptor.val().checksums;
         self.checksums.next.icrc = self.icrc.carried.val();
-        self.waiting.item.next = self.describer.descriptor.val();
-        self.waiting.item.next.sample = self.sample.val();
-        self.waiting.item.next.checksums = self.checksums.val();
-        self.waiting.item.next.shape = self.late_shape.q.val();
-        self.waiting.item.next.link = self.late_header.q.val();
-        self.waiting.item.next.traits = self.late_traits.q.val();
-        self.waiting.item.next.solicitation = self.late_solicitation.q.val();
-        self.waiting.item.next.chain = self.late_stored.q.val().chain;
-        self.waiting.item.next.overflowed = self.late_stored.q.val().overflowed;
-        if self.icrc.wrong.val() || !self.fields.val().has_bth {
+        self.whole.next = self.describer.descriptor.val();
+        self.whole.next.sample = self.sample.val();
+        self.whole.next.checksums = self.checksums.val();
+        self.whole.next.shape = self.late_shape.q.val();
+        self.whole.next.link = self.late_header.q.val();
+        self.whole.next.traits = self.late_traits.q.val();
+        self.whole.next.solicitation = self.late_solicitation.q.val();
+        self.whole.next.chain = self.late_stored.q.val().chain;
+        self.whole.next.overflowed = self.late_stored.q.val().overflowed;
+        self.waiting.item.next = self.whole.val();
+        self.feedback.next = 0.into();
+        self.unwrapped.next = 0.into();
+        for i in 0..self.unwrappers.len() {
+            self.unwrappers[i].clock.next = self.clock.val();
+            self.unwrappers[i].beat.next = self.framer.beat.val();
+            self.unwrappers[i].shape.next = self.network.shape.val();
+            self.unwrappers[i].arrival.next = self.arrival_for_transport.q.val();
+            self.unwrappers[i].datagram.next = self.network.segment.val();
+            self.unwrappers[i].descriptor.next = self.whole.val();
+            self.unwrappers[i].inner.next = self.describer.inner.val();
+            self.unwrappers[i].remainder.next = self.icrc.remainder.val();
+            self.waiting.item.next.seal = self.unwrappers[i].seal.val();
+            self.feedback.next = self.unwrappers[i].feedback.val();
+            self.unwrapped.next = self.unwrappers[i].unwrapped.val();
+        }
+        if self.icrc.remainder.val().any() || !self.fields.val().has_bth {
             self.waiting.item.next.connect = 0.into();
         }
         self.waiting.clear.next = false;

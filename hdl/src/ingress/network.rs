@@ -1,4 +1,5 @@
 use heddle_abi::headers::{self, protocol};
+use heddle_abi::spray;
 use rust_hdl::prelude::*;
 
 use super::link::Link;
@@ -25,6 +26,7 @@ bundle! {
         /// It has no IPv4 options, and no further fragment follows.
         plain: bool,
         marked: bool,
+ is_trailed: bool,
     }
 }
 
@@ -45,6 +47,8 @@ pub struct NetworkParser {
     tcp: Const<8, { protocol::TCP as u64 }>,
     congested: Const<2, { headers::CONGESTION_EXPERIENCED as u64 }>,
     ipv4_bytes: Const<16, { headers::Ipv4::BYTES as u64 }>,
+    card_port: Const<16, { spray::PORT as u64 }>,
+
     ipv4_mapped: Const<128, IPV4_MAPPED>,
     ipv4: View<Ipv4, PACKET, 0>,
     ipv6: View<Ipv6, PACKET, 0>,
@@ -52,11 +56,13 @@ pub struct NetworkParser {
     after_ipv6: View<Bits<SEGMENT>, PACKET, { headers::Ipv6::BYTES }>,
     options: View<Bits<OPTIONS_AND_PORTS>, PACKET, { headers::Ipv4::BYTES }>,
     ipv6_ports: View<Bits<32>, PACKET, { headers::Ipv6::BYTES }>,
+    ipv4_ports: View<Bits<32>, PACKET, { headers::Ipv4::BYTES }>,
     after_link: View<Bits<8>, PACKET, 0>,
     after_header: View<Bits<8>, PACKET, { headers::Ipv6::BYTES }>,
     length: Signal<Local, Bits<16>>,
     end_offset: Signal<Local, Bits<17>>,
     ports: Signal<Local, Bits<32>>,
+    is_trailed: Signal<Local, Bit>,
     found: Signal<Local, Fields>,
     parsed_fields: DFF<Fields>,
     parsed_facts: DFF<IpFacts>,
@@ -74,6 +80,7 @@ impl Logic for NetworkParser {
         self.after_ipv6.of.next = self.packet.val();
         self.options.of.next = self.packet.val();
         self.ipv6_ports.of.next = self.packet.val();
+        self.ipv4_ports.of.next = self.packet.val();
         self.after_link.of.next = self.packet.val();
         self.after_header.of.next = self.packet.val();
 
@@ -87,6 +94,8 @@ impl Logic for NetworkParser {
             self.parsed_facts.d.next.marked = self.ipv6.is.val().ecn == self.congested.val();
             self.parsed_traits.d.next.lead = self.after_header.is.val();
             self.ports.next = self.ipv6_ports.is.val();
+            self.is_trailed.next =
+                self.ipv6_ports.is.val().get_bits::<16>(0) == self.card_port.val();
             self.stripped.d.next = self.after_ipv6.is.val();
         } else {
             self.length.next = self.ipv4.is.val().total_length;
@@ -101,6 +110,8 @@ impl Logic for NetworkParser {
                     self.ports.next = self.options.is.val().get_bits::<32>(32 * (15 - words));
                 }
             }
+            self.is_trailed.next =
+                self.ipv4_ports.is.val().get_bits::<16>(0) == self.card_port.val();
             self.stripped.d.next = self.after_ipv4.is.val();
         }
         self.end_offset.next =
@@ -109,6 +120,14 @@ impl Logic for NetworkParser {
         self.shape.next.tags = self.link.val().tags;
         self.shape.next.ipv6 = self.link.val().says_ipv6;
         self.shape.next.end = self.end_offset.val().get_bits::<14>(0);
+        // Behind two tags the port may lie in the second beat, which is too late for the ICRC check.
+        self.is_trailed.next = self.is_trailed.val() && self.link.val().tags < 2;
+        self.shape.next.is_trailed = self.is_trailed.val();
+        self.parsed_facts.d.next.is_trailed = self.is_trailed.val();
+        if self.is_trailed.val() {
+            self.shape.next.end =
+                self.length.val().get_bits::<14>(0) + self.link.val().trailed_base;
+        }
 
         self.found.next = 0.into();
         self.found.next.has_vlan = self.link.val().tags.any();
@@ -122,6 +141,7 @@ impl Logic for NetworkParser {
             self.found.next.protocol = self.ipv6.is.val().next_header;
             self.parsed_traits.d.next.ttl = self.ipv6.is.val().hop_limit;
             self.parsed_traits.d.next.ecn = self.ipv6.is.val().ecn;
+            self.parsed_traits.d.next.flow_label = self.ipv6.is.val().flow_label;
             self.found.next.has_ports = self.ipv6.is.val().next_header == self.udp.val()
                 || self.ipv6.is.val().next_header == self.tcp.val();
         }

@@ -7,6 +7,7 @@ use super::network::IpFacts;
 use crate::abi::{Aeth, Bth, Connect, Nak, OpcodeTraits, Reth, Sample, Udp};
 use crate::bundle::bundle;
 use crate::parts::{Const, Delay, Rom, View};
+use crate::rewrap::TRAILER;
 
 /// The offset of the extension headers in a UDP datagram.
 pub const EXTENSION: usize = headers::Udp::BYTES + headers::Bth::BYTES;
@@ -24,6 +25,10 @@ bundle! {
         connect: Connect,
         /// Its lengths and versions are as RoCEv2 demands.
         well_formed: bool,
+/// It is not behind options or a fragment, and it ends with its frame.
+ fills_frame: bool,
+/// A trailer counts toward its length.
+ is_trailed: bool,
     }
 }
 
@@ -63,6 +68,7 @@ pub struct TransportParser {
     cnp: Const<8, { opcode::CNP as u64 }>,
     least_mtu: Const<32, { headers::MIN_PATH_MTU as u64 }>,
     fixed_bytes: Const<7, { (EXTENSION + icrc::BYTES) as u64 }>,
+    trailed_bytes: Const<7, { (EXTENSION + icrc::BYTES) as u64 + TRAILER }>,
     udp: View<Udp, SEGMENT, 0>,
     bth: View<Bth, SEGMENT, { headers::Udp::BYTES }>,
     aeth: View<Aeth, SEGMENT, EXTENSION>,
@@ -76,6 +82,7 @@ pub struct TransportParser {
     read_bth: Signal<Local, Bth>,
     sample: Signal<Local, Sample>,
     interpreted: DFF<Segment>,
+    around: Signal<Local, Bits<7>>,
     least_length: DFF<Bits<7>>,
     udp_length: Delay<Bits<16>, 2>,
     checked: DFF<Segment>,
@@ -91,6 +98,7 @@ impl Logic for TransportParser {
         self.reth.of.next = self.datagram.val();
         self.xrc_reth.of.next = self.datagram.val();
         self.opcodes.opcode.next = self.bth.is.val().opcode;
+        self.manager.is_trailed.next = self.facts.val().is_trailed;
         self.manager.datagram.next = self.datagram.val();
         self.udp_length.d.next = self.udp.is.val().length;
 
@@ -122,6 +130,10 @@ impl Logic for TransportParser {
         self.read.d.next.traits = self.opcodes.traits.val();
         self.read.d.next.sample = self.seen.val();
         self.read.d.next.connect = 0.into();
+        self.read.d.next.is_trailed = self.facts.val().is_trailed;
+        self.read.d.next.fills_frame = self.facts.val().plain
+            && self.facts.val().end == bit_cast::<17, 14>(self.frame_length.val())
+            && self.udp.is.val().length == self.facts.val().payload_length;
         self.read.d.next.well_formed = self.facts.val().plain
             && self.facts.val().end <= bit_cast::<17, 14>(self.frame_length.val())
             && self.udp.is.val().length == self.facts.val().payload_length
@@ -142,7 +154,11 @@ impl Logic for TransportParser {
         self.interpreted.d.next = self.read.q.val();
         self.interpreted.d.next.sample = self.sample.val();
         self.interpreted.d.next.connect = self.manager.connect.val();
-        self.least_length.d.next = self.fixed_bytes.val()
+        self.around.next = self.fixed_bytes.val();
+        if self.read.q.val().is_trailed {
+            self.around.next = self.trailed_bytes.val();
+        }
+        self.least_length.d.next = self.around.val()
             + bit_cast::<7, 6>(self.traits.val().extension_bytes)
             + bit_cast::<7, 2>(self.read_bth.val().pad);
 

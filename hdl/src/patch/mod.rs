@@ -9,10 +9,12 @@ use crate::abi::{Action, Fate, Fields};
 use crate::buffer::NewNote;
 use crate::bundle::bundle;
 use crate::frame::{
-    CELL, Chain, Checksums, Descriptor, LinkHeader, Note, Patch, Shape, Traits, Verdict,
+    CELL, Chain, Checksums, Descriptor, LinkHeader, Note, Patch, Rewrap, Shape, Traits, Verdict,
 };
 use crate::parts::{Delay, ReverseBytes};
-use checksum::ChecksumPatch;
+use crate::rewrap::{Outer, WithRewrap};
+pub use checksum::ChecksumPatch;
+pub use icrc::IcrcPatch;
 
 /// The clocks that the [`Patcher`] takes.
 const LATENCY: usize = 9;
@@ -46,6 +48,19 @@ bundle! {
         head: Bits<CELL>,
         port: Bits<1>,
         leaves: bool,
+        restore: Rewrap,
+        flow_label: Bits<20>,
+    }
+}
+
+bundle! {
+    /// A frame from the host port as it would leave, should it be wrapped.
+    struct Edited {
+        outer: Outer,
+        ip_checksum: Bits<16>,
+        shape: Shape,
+        head: Bits<CELL>,
+        valid: bool,
     }
 }
 
@@ -61,6 +76,7 @@ pub struct Patcher {
     pub port_macs: [Signal<In, Bits<48>>; 2],
     /// For the buffer of each port.
     pub notes: [Signal<Out, NewNote>; 2],
+    pub edited: Signal<Out, Edited>,
     action: Signal<Local, Action>,
     fields: Signal<Local, Fields>,
     shape: Signal<Local, Shape>,
@@ -72,7 +88,7 @@ pub struct Patcher {
     draft: Delay<Draft, LATENCY>,
     change: Signal<Local, Change>,
     // Clock 0: the ICRC's flips begin.
-    icrc: icrc::IcrcPatch,
+    icrc: IcrcPatch,
     // Clock 2: the UDP checksum takes in the port.
     change_2: Delay<Change, 2>,
     checksums_2: Delay<Checksums, 2>,
@@ -96,7 +112,11 @@ pub struct Patcher {
     old_word: Signal<Local, Bits<16>>,
     new_word: Signal<Local, Bits<16>>,
     flips: DFF<Patch>,
+    change_9: DFF<Change>,
+    checksums_9: DFF<Checksums>,
+    outer: Signal<Local, Outer>,
     patch: Signal<Local, Patch>,
+    restored: WithRewrap,
     note: Signal<Local, Note>,
     new_note: Signal<Local, NewNote>,
 }
@@ -106,7 +126,7 @@ impl Logic for Patcher {
     fn update(&mut self) {
         clock!(self, clock, icrc, change_2, checksums_2, udp_port, checksums_4, udp_high);
         clock!(self, clock, old_low, new_low, change_6, checksums_6, udp_low, ip);
-        clock!(self, clock, change_8, checksums_8, flips_8, flips, draft);
+        clock!(self, clock, change_8, checksums_8, flips_8, flips, draft, change_9, checksums_9);
         self.action.next = self.verdict.val().action;
         self.fields.next = self.descriptor.val().fields;
         self.shape.next = self.descriptor.val().shape;
@@ -116,6 +136,8 @@ impl Logic for Patcher {
         self.chain.next = self.descriptor.val().chain;
         self.draft.d.next = 0.into();
         self.draft.d.next.shape = self.shape.val();
+        self.draft.d.next.restore = self.descriptor.val().restore;
+        self.draft.d.next.flow_label = self.traits.val().flow_label;
         self.draft.d.next.head = self.chain.val().head;
         self.draft.d.next.port = self.fields.val().port;
         // A frame that found no cell has no head of its own to write at.
@@ -206,10 +228,27 @@ impl Logic for Patcher {
             }
         }
 
+        self.change_9.d.next = self.change_8.q.val();
+        self.checksums_9.d.next = self.checksums_8.q.val();
+
+        self.word.next = self.change_9.q.val().new_ip;
+        self.outer.next.src_port = self.change_9.q.val().new_port;
+        self.outer.next.udp_checksum =
+            self.checksums_9.q.val().udp ^ self.flips.q.val().udp_checksum;
+        self.outer.next.ecn = self.word.val().ecn;
+        self.outer.next.flow_label = self.draft.q.val().flow_label;
+        self.edited.next.outer = self.outer.val();
+        self.edited.next.ip_checksum = self.checksums_9.q.val().ip ^ self.flips.q.val().ip_checksum;
+        self.edited.next.shape = self.draft.q.val().shape;
+        self.edited.next.head = self.draft.q.val().head;
+        self.edited.next.valid = self.draft.q.val().leaves && self.draft.q.val().port == 0;
+
         self.patch.next = self.flips.q.val();
         self.patch.next.dst_mac = self.draft.q.val().dst_mac;
         self.patch.next.src_mac = self.draft.q.val().src_mac;
-        self.note.next.patch = self.patch.val();
+        self.restored.patch.next = self.patch.val();
+        self.restored.rewrap.next = self.draft.q.val().restore;
+        self.note.next.patch = self.restored.both.val();
         self.note.next.shape = self.draft.q.val().shape;
         self.new_note.next.note = self.note.val();
         self.new_note.next.head = self.draft.q.val().head;

@@ -12,7 +12,7 @@ use crate::abi::{PortSettings, PrioritySettings};
 use crate::admit::Intake;
 use crate::bundle::bundle;
 use crate::egress::BothDequeued;
-use crate::frame::{Offer, PauseHeard};
+use crate::frame::{GivenUp, Offer, PauseHeard};
 use crate::policy::{Setting, SettingBus};
 use crate::time::SPAN;
 use occupancy::CELLS;
@@ -40,6 +40,7 @@ pub struct FlowControl {
     pub settings: [Signal<Out, PrioritySettings>; PRIORITIES],
     pub intake: Signal<In, Intake>,
     pub dequeued: Signal<In, BothDequeued>,
+    pub given_up: Signal<In, GivenUp>,
     /// The priorities that have no room for another frame.
     pub full: Signal<Out, Bits<PRIORITIES>>,
     pub offer: Signal<Out, Offer>,
@@ -101,6 +102,7 @@ impl Logic for FlowControl {
             self.priorities[i].heard.next = self.heard.val();
             self.priorities[i].waiting.next = self.waiting.val().get_bit(i);
             self.priorities[i].dequeued.next = self.dequeued.val();
+            self.priorities[i].given_up.next = self.given_up.val();
             self.one.next = self.priorities[i].settings.val();
             self.settings[i].next = self.one.val();
             self.fullness.next = self.fullness.val().replace_bit(

@@ -15,8 +15,8 @@ pub struct Occupancy {
     pub elapsed: Signal<In, Bits<SPAN>>,
     pub settings: Signal<In, PrioritySettings>,
     pub gained: Signal<In, Bits<6>>,
-    /// By the egress port that gives them up.
-    pub lost: [Signal<In, Bits<6>>; 2],
+    /// By who gives them up: each egress port, then the pairs.
+    pub lost: [Signal<In, Bits<6>>; 3],
     /// Its tenant is above its rate for `held_for`.
     pub holds: Signal<In, Bit>,
     pub held_for: Signal<In, Bits<SPAN>>,
@@ -26,6 +26,7 @@ pub struct Occupancy {
     pub wants_pause: Signal<Out, Bit>,
     increase: DFF<Bits<6>>,
     decrease: DFF<Bits<7>>,
+    freed: DFF<Bits<6>>,
     cells: DFF<Bits<CELLS>>,
     at_limit: DFF<Bit>,
     above_xoff: DFF<Bit>,
@@ -35,13 +36,15 @@ pub struct Occupancy {
 impl Logic for Occupancy {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, increase, decrease, cells, at_limit, hold);
+        clock!(self, clock, increase, decrease, freed, cells, at_limit, hold);
         dff_setup!(self, clock, above_xoff);
         self.increase.d.next = self.gained.val();
         self.decrease.d.next =
             bit_cast::<7, 6>(self.lost[0].val()) + bit_cast::<7, 6>(self.lost[1].val());
+        self.freed.d.next = self.lost[2].val();
         self.cells.d.next = self.cells.q.val() + bit_cast::<CELLS, 6>(self.increase.q.val())
-            - bit_cast::<CELLS, 7>(self.decrease.q.val());
+            - bit_cast::<CELLS, 7>(self.decrease.q.val())
+            - bit_cast::<CELLS, 6>(self.freed.q.val());
 
         self.at_limit.d.next =
             self.settings.val().limit.any() && self.cells.q.val() >= self.settings.val().limit;

@@ -6,7 +6,7 @@ use super::occupancy::{CELLS, Occupancy};
 use crate::abi::{PortSettings, PrioritySettings};
 use crate::admit::Intake;
 use crate::egress::{BothDequeued, Dequeued};
-use crate::frame::{Node, PauseHeard};
+use crate::frame::{GivenUp, Node, PauseHeard};
 use crate::parts::Parameter;
 use crate::policy::{Setting, SettingBus};
 use crate::priority::PRIORITY;
@@ -23,6 +23,7 @@ pub struct PriorityControl {
     pub settings: Signal<Out, PrioritySettings>,
     pub intake: Signal<In, Intake>,
     pub dequeued: Signal<In, BothDequeued>,
+    pub given_up: Signal<In, GivenUp>,
     pub lossy_cells: Signal<Out, Bits<CELLS>>,
     pub full: Signal<Out, Bit>,
     pub wants_pause: Signal<Out, Bit>,
@@ -86,6 +87,10 @@ impl Logic for PriorityControl {
             {
                 self.occupancy.lost[egress].next = self.leaver.val().cells;
             }
+        }
+        self.occupancy.lost[2].next = 0.into();
+        if self.given_up.val().priority == self.number.val() {
+            self.occupancy.lost[2].next = self.given_up.val().cells;
         }
         self.lossy_cells.next = self.occupancy.lossy_cells.val();
         self.full.next = self.occupancy.full.val();

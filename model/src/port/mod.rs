@@ -12,6 +12,7 @@ use heddle_abi::headers::{FCS_BYTES, Pfc};
 use heddle_abi::settings::{PRIORITIES, PortSettings, PrioritySettings};
 use heddle_abi::{Counter, PriorityCounter, Sizes};
 
+pub use buffer::cells;
 pub use counters::Counters;
 pub use queues::{EXPRESS, Queued};
 
@@ -118,8 +119,25 @@ impl Port {
     }
 
     #[inline]
-    pub fn has_room(&self, priority: u8, length: usize, sizes: &Sizes) -> bool {
-        self.buffer.fits(length, sizes) && !self.buffer.is_full(priority.into(), &self.settings)
+    pub fn count_received(&mut self, priority: u8, length: usize) {
+        self.counters[(priority, PriorityCounter::RxPackets)] += 1;
+        self.counters[(priority, PriorityCounter::RxBytes)] += (length + FCS_BYTES) as u64;
+    }
+
+    /// Whether there is room for a frame. If not, it counts as discarded.
+    #[inline]
+    pub fn claim_room(&mut self, priority: u8, length: usize, sizes: &Sizes) -> bool {
+        let has_room = self.buffer.fits(length, sizes)
+            && !self.buffer.is_full(priority.into(), &self.settings);
+        if !has_room {
+            self.counters[(priority, PriorityCounter::RxBufDiscard)] += 1;
+        }
+        has_room
+    }
+
+    /// That of a priority's queue, in beats.
+    pub fn depth(&self, priority: u8) -> u32 {
+        self.queues.depth(priority.into())
     }
 
     /// Pauses its sender for a span, on behalf of a rate limit.

@@ -20,6 +20,8 @@ pub struct Queued {
     pub source: PortId,
     /// As received.
     pub priority: u8,
+    /// It is a sprayed frame, whose cells its pair holds.
+    pub is_copy: bool,
 }
 
 #[derive(Default)]

@@ -1,6 +1,7 @@
 //! A deterministic packet-level simulator of a RoCEv2 fabric, with or without cards.
 
 pub mod bound;
+mod buffers;
 mod classes;
 mod frames;
 pub mod keys;
@@ -11,7 +12,7 @@ pub mod outcome;
 mod packet;
 pub mod segments;
 pub mod settings;
-mod stored;
+
 pub mod topology;
 pub mod tune;
 pub mod workload;

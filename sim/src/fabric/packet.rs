@@ -1,8 +1,7 @@
 //! What crosses a link. It becomes bytes only for a card or a capture.
 
 use heddle_abi::Psn;
-
-use super::stored::Stored;
+use heddle_model::Stored;
 
 /// Spreads the bits of two numbers over one, as SplitMix64 does.
 #[inline]

@@ -23,7 +23,7 @@ pub(super) fn untimed(policy: &Policy) -> Policy {
 
 /// What a policy asks for that a replay leaves out, in words.
 pub fn left_out(policy: &Policy) -> Vec<&'static str> {
-    let Settings { rates, priorities, ports, card } = &policy.settings;
+    let Settings { rates, priorities, ports, spray, card } = &policy.settings;
     let any = |has: fn(&PrioritySettings) -> bool| priorities.as_flattened().iter().any(has);
     let features = [
         ("rate limits", rates.iter().any(|rate| rate.mantissa != 0)),
@@ -32,6 +32,7 @@ pub fn left_out(policy: &Policy) -> Vec<&'static str> {
         ("PFC", any(|it| it.lossless)),
         ("ECN marking", any(|it| it.marking.most != 0)),
         ("CNP generation", card.cnp_ticks != 0),
+        ("spraying", spray.enabled),
         ("frames for the host", policy.rules.iter().any(|rule| rule.outcome.mirror)),
     ];
     features.into_iter().filter_map(|(name, asked)| asked.then_some(name)).collect()

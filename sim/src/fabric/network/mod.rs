@@ -20,13 +20,13 @@ use std::time::Duration;
 use rand::SeedableRng;
 use rand::rngs::SmallRng;
 
+use super::buffers::Buffers;
 use super::classes::Classes;
 use super::frames::Codec;
 use super::outcome::{Counts, Detail, Run};
 use super::packet::{End, Packets, mix};
 use super::segments::longest_frame;
 use super::settings::Framing;
-use super::stored::Buffers;
 use super::{FabricError, Scenario, bound, nanos};
 use crate::bench::Cabled;
 use agenda::Agenda;

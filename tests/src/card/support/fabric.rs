@@ -46,7 +46,10 @@ pub fn adjust(policy: &mut Policy, priority: u8, change: impl Fn(&mut PrioritySe
 pub fn route(primary: PortId, backup: Option<PortId>) -> Match<RouteKey, RouteOutcome> {
     let hop = |port: PortId| Hop { mac: NEXT_MACS[port as usize], port, valid: true };
     let (primary, backup) = (hop(primary), backup.map(hop).unwrap_or_default());
-    Match { outcome: RouteOutcome { primary, backup, routed: true }, ..Match::default() }
+    Match {
+        outcome: RouteOutcome { primary, backup, routed: true, sprays: false },
+        ..Match::default()
+    }
 }
 
 /// A packet of a priority. That of 3 has DSCP 26.

@@ -125,6 +125,7 @@ impl Dice {
         let route = |dice: &mut Self| RouteOutcome {
             primary: hop(dice),
             backup: hop(dice),
+            sprays: false,
             routed: !dice.one_in(4),
         };
         let policy = Policy {
@@ -161,7 +162,13 @@ impl Dice {
         let ports = [(); 2].map(|()| PortSettings { storm_ns: 0, lossy_limit: 0, ..self.any() });
         // A flow then has one CNP in a burst.
         let cnp_ticks = if metered && !self.one_in(4) { u8::MAX } else { 0 };
-        Settings { rates, priorities, ports, card: CardSettings { cnp_ticks, ..self.any() } }
+        Settings {
+            rates,
+            priorities,
+            ports,
+            card: CardSettings { cnp_ticks, ..self.any() },
+            ..Settings::default()
+        }
     }
 
     /// The commands that put a policy in force, with ones in each mask past its key. Some counts

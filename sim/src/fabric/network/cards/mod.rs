@@ -29,6 +29,8 @@ const PIPELINE: Cycles = Cycles(41);
 /// How much later than its timing says a card stops for a pause: its pipeline, and a frame that
 /// has left its queue.
 pub const PAUSE_LAG: Duration = Duration::from_nanos(600);
+/// A card has been configured for this long when a run begins.
+const UPTIME: Duration = Duration::from_secs(1);
 const NANOS_PER_METRE: u128 = 5;
 
 struct Card {
@@ -70,6 +72,9 @@ fn fitting_config(scenario: &Scenario, classes: &Classes) -> Result<Config, Fabr
     for class in classes.data() {
         let _ =
             writeln!(text, "qos.dscp2prio.{} = {}", classes.dscp(class), classes.priority(class));
+    }
+    if let Some(priority) = priorities.first() {
+        let _ = writeln!(text, "spray = {{ prefixes = [\"0.0.0.0/0\"], priority = {priority} }}");
     }
     Config::parse(&text, Path::new("the configuration made for the cards")).map_err(|error| {
         unfit(format!(
@@ -134,6 +139,7 @@ impl Cards {
         let rings = RingSizes { command_bits: 6, event_bits: 6, report_bits: 3 };
         let options = Options { traffic: Traffic::Paused, rings, ..Options::default() };
         Driver::open(bench.bus(), options)?.configure(&self.config)?;
+        bench.advance(UPTIME);
         let bench = Cabled::new(bench);
         let (origin, coming) = (bench.now(), Default::default());
         Ok(Box::new(Card { origin, bench, engine, coming, wake_at: NEVER }))

@@ -1,11 +1,13 @@
-//! A frame's bytes while it crosses the fabric. A large fabric queues millions of frames, and
-//! nearly all of each is a payload of one repeated byte, which is kept as a count.
+//! A frame at rest. A large simulation holds millions, and nearly all of each is a payload of one
+//! repeated byte, which is kept as a count.
 
 /// Enough for the headers; and for the padding, the ICRC and what a card adds behind that.
 const HEAD: usize = 80;
 const TAIL: usize = 32;
 
+/// Any frame's bytes.
 #[repr(align(64))]
+#[allow(missing_docs, reason = "only its methods are of use")]
 pub enum Stored {
     /// A frame that is no longer than its ends, or has only the head's last byte between them.
     Ends {
@@ -22,6 +24,7 @@ impl Default for Stored {
 }
 
 impl Stored {
+    /// Keeps a frame.
     #[inline]
     pub fn new(frame: &[u8]) -> Self {
         let (mut bytes, length) = ([0; HEAD + TAIL], frame.len() as u32);
@@ -36,6 +39,23 @@ impl Stored {
         Self::Ends { bytes, length }
     }
 
+    /// The frame's length.
+    #[inline]
+    pub fn length(&self) -> usize {
+        match self {
+            Self::Ends { length, .. } => *length as usize,
+            Self::Whole(bytes) => bytes.len(),
+        }
+    }
+
+    /// The frame, with room for a trailer.
+    #[inline]
+    pub(crate) fn to_vec(&self) -> Vec<u8> {
+        let mut frame = Vec::with_capacity(self.length() + TAIL);
+        self.restore(&mut frame);
+        frame
+    }
+
     /// Writes it into an empty buffer.
     #[inline]
     pub fn restore(&self, frame: &mut Vec<u8>) {
@@ -47,38 +67,6 @@ impl Stored {
             }
             Self::Ends { ref bytes, length } => frame.extend_from_slice(&bytes[..length as usize]),
             Self::Whole(ref bytes) => frame.extend_from_slice(bytes),
-        }
-    }
-}
-
-/// Buffers to use again, the warmest first. A card may keep a frame for long, so a short one never
-/// gets a long one's buffer.
-pub struct Buffers {
-    /// The short, and the long.
-    spare: [Vec<Vec<u8>>; 2],
-    sizes: [usize; 2],
-}
-
-impl Buffers {
-    pub fn new(longest_frame: usize) -> Self {
-        Self { spare: Default::default(), sizes: [HEAD + TAIL, longest_frame + TAIL] }
-    }
-
-    /// An empty buffer for a frame of about this length.
-    #[inline]
-    pub fn take(&mut self, length: usize) -> Vec<u8> {
-        let kind = usize::from(length > self.sizes[0]);
-        self.spare[kind].pop().unwrap_or_else(|| Vec::with_capacity(self.sizes[kind]))
-    }
-
-    /// Cards make frames of their own without end, so only a few are kept.
-    #[inline]
-    pub fn give(&mut self, mut buffer: Vec<u8>) {
-        const MOST_SPARE: usize = 1024;
-        let kind = self.sizes.iter().position(|&size| size == buffer.capacity());
-        if let Some(kind) = kind.filter(|&kind| self.spare[kind].len() < MOST_SPARE) {
-            buffer.clear();
-            self.spare[kind].push(buffer);
         }
     }
 }
