@@ -53,6 +53,7 @@ pub struct Contest {
     round: DFF<Round>,
     began: DFF<Bits<16>>,
     elapsed: Signal<Local, Bits<16>>,
+    is_over: DFF<Bit>,
     challenger: DFF<Bits<HASH_BITS>>,
     frames: DFF<Bits<FRAMES>>,
     cursor: DFF<Bits<PAIR>>,
@@ -74,11 +75,13 @@ impl Contest {
 impl Logic for Contest {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, latest);
+        clock!(self, clock, latest, is_over);
         dff_setup!(self, clock, round, began, challenger, frames, cursor, fewest, quietest);
         dff_setup!(self, clock, has_vacancy, reserved, is_reserved);
         self.latest.d.next = self.counted.val();
         self.elapsed.next = self.now.val() - self.began.q.val();
+        self.is_over.d.next =
+            self.round.q.val() == Round::Watching && self.elapsed.val() >= self.span.val();
         self.place.next.path = 0.into();
         self.place.next.pair = self.cursor.q.val();
         self.chore.next.job = Job::Count;
@@ -98,7 +101,7 @@ impl Logic for Contest {
                 if self.challenges.val() && self.hash.val() == self.challenger.q.val() {
                     self.frames.d.next = self.frames.q.val() + 1;
                 }
-                if self.elapsed.val() >= self.span.val() {
+                if self.is_over.q.val() {
                     self.round.d.next = Round::Asking;
                 }
             }

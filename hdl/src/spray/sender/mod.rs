@@ -277,7 +277,7 @@ impl Logic for Sender {
 
         self.pair_state.next = 0.into();
         self.pair_state.next.phase = self.life.phase.val();
-        self.pair_state.next.window = self.stream.window_units.val();
+        self.pair_state.next.window = self.stream.allowance.val();
         self.pair_state.next.round_trip = self.stream.round_trip.val();
         self.pair_state.next.kept = self.backlog.stock.val().kept_units;
         self.pair_state.next.waiting = self.backlog.stock.val().waiting_units;

@@ -62,7 +62,7 @@ pub struct Stream {
     /// It has sprayed for longer than a frame may wait.
     pub is_under_way: Signal<Out, Bit>,
     pub oldest: Signal<Out, Bits<16>>,
-    pub window_units: Signal<Out, Bits<WINDOW>>,
+    pub allowance: Signal<Out, Bits<WINDOW>>,
     pub round_trip: Signal<Out, Bits<EIGHTHS>>,
     most_frames: Const<10, { MOST_KEPT_FRAMES as u64 }>,
     most_units: Const<16, { MOST_WINDOW as u64 }>,
@@ -128,7 +128,7 @@ impl Logic for Stream {
         self.is_window_small.next = self.window.units.val() < self.small_window.val();
         self.is_under_way.next = self.under_way.q.val();
         self.oldest.next = self.it.q.val().oldest;
-        self.window_units.next = self.window.units.val();
+        self.allowance.next = self.window.units.val();
         self.round_trip.next = self.it.q.val().round_trip;
 
         self.span.next = self.feedback.val().serial - self.it.q.val().serial;
