@@ -8,6 +8,8 @@ mod driver;
 mod fabric;
 #[cfg(test)]
 mod policy;
+#[cfg(test)]
+mod spray;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/driver.md")]

@@ -1,0 +1,150 @@
+//! A NIC receives the very bytes that were sent, in order, though they took many paths.
+
+use std::collections::BTreeSet;
+
+use heddle_abi::headers::{Ipv4, Ipv6, Udp, cnp, ether_type};
+use heddle_abi::sizes::{BEAT_BYTES, CELL_BYTES};
+use heddle_abi::spray::{Kind, PATHS, PORT_RANGE, Trailer};
+use heddle_abi::{Counter, PortId};
+use heddle_driver::Counts;
+use heddle_model::parse_headers;
+use heddle_sim::traffic::Roce;
+
+use super::rig::frames::{address6, kind_of, numbered, send, send_between};
+use super::rig::{Rig, Setup, on_each_mix};
+
+/// The frame's lengths from the least on, and those that put either end of the trailer near the
+/// end of a beat or a cell. Each ECN value comes with and without a UDP checksum.
+fn of_many_lengths(frame: &Roce) -> impl Iterator<Item = Roce> {
+    let ends = [3 * BEAT_BYTES, CELL_BYTES, 2 * CELL_BYTES, 4 * CELL_BYTES];
+    let near_ends = ends.into_iter().flat_map(|end| end - Trailer::BYTES - 2..=end + 2);
+    let lengths = (frame.overhead()..=2 * BEAT_BYTES + 2).chain(near_ends);
+    let sized = lengths.map(|length| frame.clone().frame_length(length));
+    let all = sized.chain([2048, 4092, 4096].map(|bytes| frame.clone().payload(bytes)));
+    numbered(all).zip(0u16..).map(|(frame, n)| Roce {
+        ecn: n as u8 % 4,
+        udp_checksum: n / 4 % 2 == 1,
+        ip_id: n.wrapping_mul(0x9E37),
+        src_port: PORT_RANGE | (n % 3),
+        ..frame
+    })
+}
+
+/// Checks the headers of a card-to-card frame as a router would.
+fn assert_well_formed(frame: &[u8]) {
+    let parsed = parse_headers(frame, PortId::Fabric);
+    let (at, udp) = (parsed.offsets, Udp::read(&frame[parsed.offsets.udp..]).unwrap());
+    assert_eq!((usize::from(udp.length), udp.checksum), (frame.len() - at.udp, 0), "{frame:02x?}");
+    assert_eq!(udp.src_port & PORT_RANGE, PORT_RANGE);
+    assert!(kind_of(frame) != Some(Kind::Data) || parsed.traits.ecn == cnp::ECN);
+    let header = &frame[at.ip..at.udp];
+    if parsed.fields.ether_type == ether_type::IPV6 {
+        let ip = Ipv6::read(header).unwrap();
+        assert_eq!((ip.payload_length, ip.flow_label), (udp.length, 0), "{frame:02x?}");
+    } else {
+        let words = header.chunks(2).map(|it| u32::from(u16::from_be_bytes([it[0], it[1]])));
+        assert_eq!(words.sum::<u32>() % 0xFFFF, 0, "the checksum of {header:02x?}");
+        assert_eq!(usize::from(Ipv4::read(header).unwrap().total_length), frame.len() - at.ip);
+    }
+}
+
+/// Checks that all that a host sent was sprayed, and returns over how many ports.
+fn ports_sprayed(rig: &Rig, host: usize, frames: usize) -> usize {
+    let crossings = rig.crossings();
+    let sent = crossings.iter().filter(|it| it.from == host);
+    assert!(sent.clone().all(|it| it.trailer().is_some()), "a frame passed as it was");
+    sent.clone().for_each(|it| assert_well_formed(&it.frame));
+    let data = sent.filter(|it| it.is(Kind::Data));
+    assert_eq!(data.clone().count(), frames);
+    BTreeSet::from_iter(data.map(|it| it.fields().src_port)).len()
+}
+
+fn assert_every_length_arrives(frame: Roce) {
+    on_each_mix(Setup::BRISK, |rig| {
+        rig.send(0, of_many_lengths(&frame));
+        rig.assert_delivered();
+        rig.assert_untroubled();
+        assert!(ports_sprayed(rig, 0, of_many_lengths(&frame).count()) >= PATHS / 2);
+        ports_sprayed(rig, 1, 0);
+    });
+}
+
+#[test]
+fn one_frame_opens_a_pair_and_is_sprayed() {
+    on_each_mix(Setup::BRISK, |rig| {
+        rig.send(0, [send(0, 1).payload(100)]);
+        rig.assert_delivered();
+        rig.assert_untroubled();
+        assert_eq!(ports_sprayed(rig, 0, 1), 1);
+        assert!(rig.crossings()[0].is(Kind::Probe));
+        assert_eq!(rig.count(0, Counter::TxSprayed), 1);
+    });
+}
+
+#[test]
+fn ipv4_of_every_length_arrives() {
+    assert_every_length_arrives(send(0, 1));
+}
+
+#[test]
+fn ipv4_on_a_vlan_of_every_length_arrives() {
+    assert_every_length_arrives(send(0, 1).vlan(100));
+}
+
+#[test]
+fn ipv6_of_every_length_arrives() {
+    assert_every_length_arrives(send_between(address6(0), address6(1)));
+}
+
+#[test]
+fn ipv6_on_a_vlan_of_every_length_arrives() {
+    assert_every_length_arrives(send_between(address6(0), address6(1)).vlan(100));
+}
+
+#[test]
+fn both_ways_at_once_the_far_cards_flows_see_no_disorder() {
+    const FRAMES: usize = 300;
+    on_each_mix(Setup::BRISK, |rig| {
+        let ways = [(0, 1), (1, 0)];
+        let frames = |from, to| {
+            numbered((0..FRAMES).map(move |n| send(from, to).payload([4096, 1024, 0, 4096][n % 4])))
+        };
+        for (from, to) in ways {
+            rig.driver(to).insert(&[send(from, to).key().into()]).unwrap();
+        }
+        ways.into_iter().for_each(|(from, to)| rig.send(from, frames(from, to)));
+        rig.assert_delivered();
+        rig.assert_untroubled();
+        for (from, to) in ways {
+            assert!(ports_sprayed(rig, from, FRAMES) >= PATHS / 2);
+            rig.driver(to).flush().unwrap();
+            let counts = rig.driver(to).flow(&send(from, to).key()).unwrap().counts;
+            let bytes = frames(from, to).map(|frame| frame.build().len() as u64).sum();
+
+            assert_eq!(counts, Counts { packets: FRAMES as u64, bytes, ..Counts::default() });
+        }
+    });
+}
+
+#[test]
+fn what_the_fabric_loses_is_repaired() {
+    on_each_mix(Setup::BRISK, |rig| {
+        let mut frames = 0;
+        rig.meddle(move |it| {
+            frames += usize::from(it.is(Kind::Data));
+            it.lose_if(it.is(Kind::Data) && frames % 50 == 7);
+        });
+        rig.send(0, numbered(vec![send(0, 1).payload(1024); 200]));
+        rig.assert_delivered();
+        assert!((4..=8).contains(&rig.count(0, Counter::TxSprayRepairs)));
+    });
+}
+
+#[test]
+fn a_small_card_sprays_too() {
+    on_each_mix(Setup::SMALL, |rig| {
+        rig.send(0, numbered(vec![send(0, 1).payload(512); 100]));
+        rig.assert_delivered();
+        assert!(rig.count(0, Counter::TxSprayed) >= 100);
+    });
+}

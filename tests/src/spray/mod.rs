@@ -1,0 +1,5 @@
+//! Spraying between cards that a toy fabric joins.
+
+mod delivery;
+#[expect(dead_code, reason = "the tests of a pair's life use the rest")]
+mod rig;
