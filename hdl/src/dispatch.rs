@@ -32,7 +32,7 @@ impl Logic for Dispatcher {
         self.node.next = self.held.q.val().node;
         self.stays.next = self.held.q.val().valid && !self.held.q.val().leaves;
         self.punted.next.valid = self.stays.val() && self.node.val().mirror;
-        self.as_stored.node.next = self.node.val();
+        self.as_stored.node.next = self.held.q.val().node;
         self.punted.next.node = self.as_stored.stored.val();
         self.punted.next.dropped = !self.held.q.val().was_sent;
         self.joining.next = self.held.q.val();

@@ -111,7 +111,7 @@ impl Logic for Reader {
         self.kept_note.d.next = self.note.val();
 
         self.finished_node.next = self.finished.q.val().node;
-        self.as_stored.node.next = self.finished_node.val();
+        self.as_stored.node.next = self.finished.q.val().node;
         self.chain.next.head = self.finished_node.val().head;
         self.chain.next.cells = self.as_stored.cells.val();
         self.given_up.next.chain = self.chain.val();

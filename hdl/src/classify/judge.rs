@@ -5,7 +5,7 @@ use crate::abi::{
     Action, Class, DestinationOutcome, Fate, Fields, Hop, Kind, NeighbourOutcome, PortSettings,
     RouteOutcome, RuleOutcome, SourceOutcome,
 };
-use crate::frame::{Descriptor, Seal, Solicitation, Traits, Verdict};
+use crate::frame::{Descriptor, LinkHeader, Seal, Solicitation, Traits, Verdict};
 use crate::parts::Parameter;
 
 /// Weighs what the policy says of a frame, in one clock. The verdict lacks the flow table's part and
@@ -25,6 +25,8 @@ pub struct Judge {
     traits: Signal<Local, Traits>,
     solicitation: Signal<Local, Solicitation>,
     seal: Signal<Local, Seal>,
+    link: Signal<Local, LinkHeader>,
+    dst_mac: Signal<Local, Bits<48>>,
     rule: Signal<Local, RuleOutcome>,
     action: Signal<Local, Action>,
     source: Signal<Local, SourceOutcome>,
@@ -53,6 +55,8 @@ impl Logic for Judge {
         self.traits.next = self.descriptor.val().traits;
         self.solicitation.next = self.descriptor.val().solicitation;
         self.seal.next = self.descriptor.val().seal;
+        self.link.next = self.descriptor.val().link;
+        self.dst_mac.next = self.link.val().dst_mac;
         self.rule.next = self.outcomes.val().rule;
         self.action.next = self.rule.val().action;
         self.source.next = self.outcomes.val().source;
@@ -92,7 +96,7 @@ impl Logic for Judge {
         } else if self.descriptor.val().class == Class::CardToCard {
             self.weighed.d.next.mirror = false;
             self.weighed.d.next.fate = Fate::Taken;
-            if self.seal.val().kind == Kind::Unknown {
+            if self.seal.val().kind == Kind::Unknown || self.dst_mac.val().get_bit(40) {
                 self.weighed.d.next.fate = Fate::StrayDrop;
             }
         } else if self.descriptor.val().class == Class::Pause {

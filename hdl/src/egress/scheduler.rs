@@ -156,7 +156,7 @@ impl Logic for Scheduler {
             self.backlog.q.val().get_bits::<6>(3) == 0 && self.added.val().get_bits::<6>(3) == 0;
 
         self.left_node.next = self.left.q.val().node;
-        self.as_stored.node.next = self.left_node.val();
+        self.as_stored.node.next = self.left.q.val().node;
         self.dequeued.next.valid = self.left_from.q.val() != 0;
         self.dequeued.next.node = self.left_node.val();
         self.dequeued.next.cells = self.as_stored.cells.val();

@@ -52,7 +52,8 @@ impl Logic for Describer {
         self.described.d.next = 0.into();
         self.is_to_card.next =
             self.sprays.val() && self.network.val().dst_port == self.card_port.val();
-        self.inside_card.d.next.fills_frame = self.segment.val().fills_frame;
+        self.inside_card.d.next.is_whole =
+            self.segment.val().fills_frame && self.segment.val().is_trailed;
         self.inside_card.d.next.class = Class::Malformed;
         if self.segment.val().well_formed {
             self.inside_card.d.next.class = self.traits.val().class;

@@ -37,7 +37,6 @@ bundle! {
         valid: bool,
         first: bool,
         second: bool,
-        shape: Shape,
     }
 }
 
@@ -57,7 +56,7 @@ pub struct IcrcCheck {
     packet: PacketEnd,
     data: Delay<Bits<BEAT>, 2>,
     place: Delay<Place, 2>,
-    late_shape: Signal<Local, Shape>,
+    late_shape: DFF<Shape>,
     noted_shape: DFF<Shape>,
     lengths: LengthFlips,
     unwrapping: WithRewrap,
@@ -119,7 +118,7 @@ impl Logic for IcrcCheck {
     #[hdl_gen]
     fn update(&mut self) {
         clock!(self, clock, packet, data, place, masked, icrc_part, beat_crc, late_place);
-        clock!(self, clock, noted_shape, lengths);
+        clock!(self, clock, noted_shape, late_shape, lengths);
         dff_setup!(self, clock, crc, gathered);
         self.packet.valid.next = self.beat.val().valid;
         self.packet.first.next = self.beat.val().first;
@@ -128,23 +127,23 @@ impl Logic for IcrcCheck {
         self.place.d.next.valid = self.beat.val().valid;
         self.place.d.next.first = self.beat.val().first;
         self.place.d.next.second = self.beat.val().index == 1;
-        self.place.d.next.shape = self.shape.val();
+
         self.noted_shape.d.next = self.shape.val();
         self.lengths.shape.next = self.noted_shape.q.val();
 
-        self.late_shape.next = self.place.q.val().shape;
+        self.late_shape.d.next = self.noted_shape.q.val();
         self.unwrapping.patch.next = 0.into();
         self.unwrapping.rewrap.next = 0.into();
-        if self.late_shape.val().is_trailed {
+        if self.late_shape.q.val().is_trailed {
             self.unwrapping.rewrap.next = self.lengths.flips.val();
         }
         self.headers.patch.next = self.unwrapping.both.val();
-        self.headers.shape.next = self.late_shape.val();
+        self.headers.shape.next = self.late_shape.q.val();
         self.in_beat_order.of.next = self.headers.first.val();
 
-        self.tag_bits.next = bit_cast::<7, 2>(self.late_shape.val().tags) << 5;
+        self.tag_bits.next = bit_cast::<7, 2>(self.late_shape.q.val().tags) << 5;
         self.ones.next = self.forced_ipv4.val();
-        if self.late_shape.val().ipv6 {
+        if self.late_shape.q.val().ipv6 {
             self.ones.next = self.forced_ipv6.val();
         }
         self.ones.next = self.ones.val() << self.tag_bits.val();

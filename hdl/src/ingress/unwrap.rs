@@ -8,9 +8,7 @@ use super::tail::Tail;
 use super::transport::SEGMENT;
 use crate::abi::{Class, Fields, Kind, Sample, Trailer, Udp};
 use crate::bundle::bundle;
-use crate::frame::{
-    Arrival, Beat, Checksums, Descriptor, LinkHeader, Seal, Shape, TICKET, Told, Traits,
-};
+use crate::frame::{Arrival, Beat, Checksums, Descriptor, Seal, Shape, TICKET, Told, Traits};
 use crate::parts::{Const, Delay, View};
 use crate::patch::IcrcPatch;
 use crate::rewrap::{Outer, Rewrapper, TRAILER};
@@ -36,8 +34,8 @@ bundle! {
     struct Inner {
         /// That of the frame inside.
         class: Class,
-        /// Its lengths agree with each other, and with the frame's.
-        fills_frame: bool,
+        /// It has at most one tag, and its lengths agree with each other and with the frame's.
+        is_whole: bool,
     }
 }
 
@@ -85,11 +83,10 @@ pub struct Unwrapper {
     sample: Signal<Local, Sample>,
     checksums: Signal<Local, Checksums>,
     traits: Signal<Local, Traits>,
-    link: Signal<Local, LinkHeader>,
-    dst_mac: Signal<Local, Bits<48>>,
+
     packet: Signal<Local, Shape>,
     outer: Signal<Local, Outer>,
-    is_well_formed: Signal<Local, Bit>,
+
     rewrapper: Rewrapper,
     restored: Delay<Descriptor, 2>,
 }
@@ -156,14 +153,9 @@ impl Logic for Unwrapper {
         }
 
         self.packet.next = self.descriptor.val().shape;
-        self.link.next = self.descriptor.val().link;
-        self.dst_mac.next = self.link.val().dst_mac;
-        self.is_well_formed.next = self.descriptor.val().class == Class::CardToCard
-            && self.inner.val().fills_frame
-            && self.packet.val().is_trailed
-            && !self.dst_mac.val().get_bit(40);
+
         self.seal.next = self.sealed.q.val();
-        if !self.is_well_formed.val() {
+        if !self.inner.val().is_whole {
             self.seal.next.kind = Kind::Unknown;
         }
 
@@ -205,7 +197,7 @@ impl Logic for Unwrapper {
         self.restored.d.next.sample = self.sample.val();
         self.restored.d.next.valid = self.descriptor.val().valid
             && !self.descriptor.val().overflowed
-            && self.is_well_formed.val()
+            && self.descriptor.val().class == Class::CardToCard
             && self.sealed.q.val().kind == Kind::Data;
 
         self.fields.next = self.restored.q.val().fields;

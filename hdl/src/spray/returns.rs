@@ -98,7 +98,7 @@ impl Logic for Returns {
         }
 
         self.node.next = self.chosen.q.val().node;
-        self.as_stored.node.next = self.node.val();
+        self.as_stored.node.next = self.chosen.q.val().node;
         self.chain.next.head = self.node.val().head;
         self.chain.next.cells = self.as_stored.cells.val();
         self.waiting.clear.next = false;

@@ -181,7 +181,8 @@ impl Logic for Messenger {
         self.beat.next.last_byte = self.last_byte.q.val().get_bits::<6>(0);
         self.offer.next.beat = self.beat.val();
         self.offer.next.valid = self.step.q.val() == Stage::Sending;
-        self.sent.next = self.taken.val() && self.beat.val().last;
+        self.sent.next =
+            self.taken.val() && !self.is_filling.q.val() && self.last_byte.q.val() < 64;
         self.busy.next = self.step.q.val() != Stage::Choosing || self.probes.valid.val();
     }
 }

@@ -46,7 +46,7 @@ bundle! {
 }
 
 bundle! {
-    /// What the sequencer needs to know of the pair in focus, and of its outlets.
+    /// What the sequencer needs to know of the pair in focus.
     struct Readings {
         /// The task's epoch is the stream's.
         is_ours: bool,
@@ -59,9 +59,6 @@ bundle! {
         /// There is a frame at the ring's place.
         is_parked: bool,
         has_waited_in_vain: bool,
-        may_deliver: bool,
-        may_discard: bool,
-        can_tally: bool,
     }
 }
 
@@ -76,6 +73,9 @@ pub struct Sequencer {
     pub offer: Signal<In, Task>,
     pub is_at_hand: Signal<In, Bit>,
     pub readings: Signal<In, Readings>,
+    pub may_deliver: Signal<In, Bit>,
+    pub may_discard: Signal<In, Bit>,
+    pub can_tally: Signal<In, Bit>,
     pub current: Signal<Out, Task>,
     pub focus: Signal<Out, Focus>,
     pub doing: Signal<Out, Doing>,
@@ -86,8 +86,6 @@ pub struct Sequencer {
     /// One bit for each clock until a RAM has answered.
     pause: DFF<Bits<2>>,
     flushing: DFF<Bit>,
-    is_ready: Signal<Local, Bit>,
-    does: Signal<Local, Doing>,
 }
 
 impl Logic for Sequencer {
@@ -95,38 +93,35 @@ impl Logic for Sequencer {
     fn update(&mut self) {
         clock!(self, clock, pause);
         dff_setup!(self, clock, step, in_hand, pair, flushing);
-        self.is_ready.next = !self.pause.q.val().get_bit(0);
         self.is_idle.next = self.step.q.val() == Step::Idle;
         self.current.next = self.in_hand.q.val();
         self.is_flushing.next = self.flushing.q.val();
         self.focus.next.pair = self.pair.q.val();
         self.focus.next.is_loading = self.step.q.val() == Step::Load;
-        self.focus.next.loads = self.step.q.val() == Step::Load && self.is_ready.val();
-        self.does.next.observes = self.step.q.val() == Step::Observe && self.is_ready.val();
-        self.does.next.delivers = self.step.q.val() == Step::Deliver
-            && self.readings.val().may_deliver
-            && self.readings.val().can_tally;
-        self.does.next.holds = self.step.q.val() == Step::Hold;
-        self.does.next.discards =
-            self.step.q.val() == Step::Discard && self.readings.val().may_discard;
-        self.does.next.looks = self.step.q.val() == Step::Look && self.is_ready.val();
-        self.does.next.unparks = self.step.q.val() == Step::Unpark && self.is_ready.val();
-        self.does.next.flushes = self.step.q.val() == Step::Flush;
-        self.does.next.shuts = self.step.q.val() == Step::Shut && self.readings.val().can_tally;
-        self.does.next.accepts = self.step.q.val() == Step::Accept;
-        self.does.next.decides = self.step.q.val() == Step::Decide;
-        self.doing.next = self.does.val();
+        self.focus.next.loads = self.step.q.val() == Step::Load && !self.pause.q.val().get_bit(0);
+        self.doing.next.observes =
+            self.step.q.val() == Step::Observe && !self.pause.q.val().get_bit(0);
+        self.doing.next.delivers = self.step.q.val() == Step::Deliver && self.may_deliver.val();
+        self.doing.next.holds = self.step.q.val() == Step::Hold;
+        self.doing.next.discards = self.step.q.val() == Step::Discard && self.may_discard.val();
+        self.doing.next.looks = self.step.q.val() == Step::Look && !self.pause.q.val().get_bit(0);
+        self.doing.next.unparks =
+            self.step.q.val() == Step::Unpark && !self.pause.q.val().get_bit(0);
+        self.doing.next.flushes = self.step.q.val() == Step::Flush;
+        self.doing.next.shuts = self.step.q.val() == Step::Shut && self.can_tally.val();
+        self.doing.next.accepts = self.step.q.val() == Step::Accept;
+        self.doing.next.decides = self.step.q.val() == Step::Decide;
 
         self.pause.d.next = self.pause.q.val() >> 1;
         match self.step.q.val() {
             Step::Load => {
-                if self.is_ready.val() {
+                if !self.pause.q.val().get_bit(0) {
                     self.pause.d.next = 3.into();
                     self.step.d.next = Step::Observe;
                 }
             }
             Step::Observe => {
-                if self.is_ready.val() {
+                if !self.pause.q.val().get_bit(0) {
                     if self.in_hand.q.val().duty == Duty::Visit {
                         self.step.d.next = Step::Decide;
                     } else if self.in_hand.q.val().duty == Duty::Open && self.readings.val().is_ours
@@ -147,21 +142,21 @@ impl Logic for Sequencer {
             }
             Step::Deliver => {
                 self.pause.d.next = 3.into();
-                if self.does.val().delivers && self.readings.val().has_early {
+                if self.may_deliver.val() && self.readings.val().has_early {
                     self.step.d.next = Step::Look;
-                } else if self.does.val().delivers {
+                } else if self.may_deliver.val() {
                     self.step.d.next = Step::Weigh;
                 }
             }
             Step::Discard => {
-                if self.does.val().discards && self.flushing.q.val() {
+                if self.may_discard.val() && self.flushing.q.val() {
                     self.step.d.next = Step::Flush;
-                } else if self.does.val().discards {
+                } else if self.may_discard.val() {
                     self.step.d.next = Step::Weigh;
                 }
             }
             Step::Look => {
-                if self.is_ready.val() {
+                if !self.pause.q.val().get_bit(0) {
                     self.pause.d.next = 3.into();
                     if self.readings.val().is_parked {
                         self.step.d.next = Step::Unpark;
@@ -173,9 +168,9 @@ impl Logic for Sequencer {
                 }
             }
             Step::Unpark => {
-                if self.is_ready.val() && self.flushing.q.val() {
+                if !self.pause.q.val().get_bit(0) && self.flushing.q.val() {
                     self.step.d.next = Step::Discard;
-                } else if self.is_ready.val() {
+                } else if !self.pause.q.val().get_bit(0) {
                     self.step.d.next = Step::Deliver;
                 }
             }
@@ -189,9 +184,9 @@ impl Logic for Sequencer {
             }
             Step::Shut => {
                 self.flushing.d.next = false;
-                if self.does.val().shuts && self.in_hand.q.val().duty == Duty::Open {
+                if self.can_tally.val() && self.in_hand.q.val().duty == Duty::Open {
                     self.step.d.next = Step::Accept;
-                } else if self.does.val().shuts {
+                } else if self.can_tally.val() {
                     self.step.d.next = Step::Weigh;
                 }
             }

@@ -3,6 +3,7 @@
 mod agenda;
 mod backlog;
 mod cheapest;
+mod cues;
 mod life;
 mod paths;
 mod sequencer;
@@ -92,6 +93,7 @@ pub struct Sender {
     errand: Signal<Local, Errand>,
     doing: Signal<Local, Doing>,
     has_frame: Signal<Local, Bit>,
+    new_ticket: Signal<Local, Ticket>,
     ticket: Signal<Local, Ticket>,
     errand_ticket: Signal<Local, Bits<TICKET>>,
     node: Signal<Local, Node>,
@@ -166,10 +168,10 @@ impl Logic for Sender {
         self.sequencer.readings.next.has_frame = self.has_frame.val();
         self.sequencer.readings.next.needs_repair = self.stream.needs_repair.val();
         self.sequencer.readings.next.oldest_is_queued = self.oldest_is_queued.val();
-        self.sequencer.readings.next.paths_are_busy = self.paths.busy.val();
-        self.sequencer.readings.next.can_choose = self.paths.can_choose.val();
-        self.sequencer.readings.next.can_tally = self.tally.is_ready.val();
-        self.sequencer.readings.next.may_pass = self.may_pass.val();
+        self.sequencer.gates.next.paths_are_busy = self.paths.busy.val();
+        self.sequencer.gates.next.can_choose = self.paths.can_choose.val();
+        self.sequencer.gates.next.can_tally = self.tally.is_ready.val();
+        self.sequencer.gates.next.may_pass = self.may_pass.val();
 
         self.told.write.next = self.new_feedback.val().valid;
         self.told.write_address.next = self.new_feedback.val().ticket;
@@ -191,10 +193,10 @@ impl Logic for Sender {
         self.notice.next = self.life.notice.val();
         self.order.next = self.life.order.val();
 
-        self.ticket.next.path = self.paths.number.val();
-        self.ticket.next.generation = self.paths.path.val().generation;
-        self.ticket.next.sent = self.paths.path.val().sent;
-        self.backlog.new_trip.next.ticket = self.ticket.val();
+        self.new_ticket.next.path = self.paths.number.val();
+        self.new_ticket.next.generation = self.paths.path.val().generation;
+        self.new_ticket.next.sent = self.paths.path.val().sent;
+        self.backlog.new_trip.next.ticket = self.new_ticket.val();
         self.backlog.new_trip.next.time = self.tick.val();
         self.backlog.focus.next = self.sequencer.focus.val();
         self.backlog.doing.next = self.doing.val();

@@ -102,6 +102,7 @@ pub struct Paths {
     latest: DFF<Bits<PATH>>,
     // Clock 5: it is written.
     writing: DFF<Visit>,
+    written: Signal<Local, PathPlace>,
     changed: DFF<Path>,
     was_passed: DFF<Bit>,
     gained: DFF<Bits<16>>,
@@ -259,18 +260,18 @@ impl Logic for Paths {
             || self.doing.val().blames;
         self.busy.next = self.is_busy.q.val();
 
-        self.place.next = self.writing.q.val().place;
+        self.written.next = self.writing.q.val().place;
         self.paths.write.next = self.writing.q.val().treatment != Treatment::Nothing
             && self.writing.q.val().treatment != Treatment::Peek;
-        self.paths.write_address.next = self.place.val().into();
+        self.paths.write_address.next = self.written.val().into();
         self.paths.write_data.next = self.changed.q.val();
         self.cheapest.writes.next = self.writing.q.val().treatment != Treatment::Nothing
             && self.writing.q.val().treatment != Treatment::Peek;
         self.cheapest.turns.next = self.writing.q.val().treatment == Treatment::Take;
-        self.cheapest.place.next = self.place.val();
+        self.cheapest.place.next = self.written.val();
         self.cheapest.cost.next = bit_cast::<COST, 16>(self.changed.q.val().flight)
             + (bit_cast::<COST, 8>(self.changed.q.val().late) << 1);
-        self.number.next = self.place.val().path;
+        self.number.next = self.written.val().path;
         self.path.next = self.changed.q.val();
         self.has_passed.next = self.was_passed.q.val();
         self.total.d.next = self.total.q.val() + bit_cast::<FLIGHT, 16>(self.gained.q.val())

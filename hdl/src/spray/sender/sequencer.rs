@@ -1,38 +1,13 @@
 use rust_hdl::prelude::*;
 
+use super::cues::{Cues, Gates, Step};
 use super::steps::{Doing, Wish};
 use crate::bundle::bundle;
 use crate::spray::items::{Errand, Job, PAIR};
 use crate::spray::record::Focus;
 
 bundle! {
-    enum Step {
-        Idle,
-        Bypass,
-        Load,
-        Check,
-        Apply,
-        Weigh,
-        Decide,
-        Act,
-        Pass,
-        Start,
-        Learn,
-        Release,
-        Free,
-        Peek,
-        Judge,
-        Inspect,
-        Forgo,
-        Blame,
-        Choose,
-        Stamp,
-        Close,
-    }
-}
-
-bundle! {
-    /// What the sequencer needs to know of the pair in focus, and of its outlets.
+    /// What the sequencer needs to know of the pair in focus.
     struct Readings {
         wish: Wish,
         wished: Wish,
@@ -42,10 +17,6 @@ bundle! {
         has_frame: bool,
         needs_repair: bool,
         oldest_is_queued: bool,
-        paths_are_busy: bool,
-        can_choose: bool,
-        can_tally: bool,
-        may_pass: bool,
     }
 }
 
@@ -62,6 +33,7 @@ pub struct Sequencer {
     pub is_at_hand: Signal<In, Bit>,
     pub may_send: Signal<In, Bit>,
     pub readings: Signal<In, Readings>,
+    pub gates: Signal<In, Gates>,
     pub errand: Signal<Out, Errand>,
     pub focus: Signal<Out, Focus>,
     /// The focus may have changed in this clock.
@@ -82,8 +54,7 @@ pub struct Sequencer {
     has_turn: DFF<Bit>,
     wants_oldest: DFF<Bit>,
     abandoning: DFF<Bit>,
-    is_ready: Signal<Local, Bit>,
-    does: Signal<Local, Doing>,
+    cues: Cues,
     sends: Signal<Local, Bit>,
 }
 
@@ -92,7 +63,6 @@ impl Logic for Sequencer {
     fn update(&mut self) {
         clock!(self, clock, pause);
         dff_setup!(self, clock, step, current, pair, has_turn, wants_oldest, abandoning);
-        self.is_ready.next = !self.pause.q.val().get_bit(0) && !self.readings.val().paths_are_busy;
         self.is_idle.next = self.step.q.val() == Step::Idle;
         self.errand.next = self.current.q.val();
         self.focus.next.pair = self.pair.q.val();
@@ -101,29 +71,13 @@ impl Logic for Sequencer {
         self.refocused.next = self.step.q.val() == Step::Load && self.pause.q.val().get_bit(1);
         self.on_oldest.next = self.wants_oldest.q.val();
         self.is_abandoning.next = self.abandoning.q.val();
-        self.bypasses.next = self.step.q.val() == Step::Bypass && self.readings.val().may_pass;
-        self.inspects.next = self.step.q.val() == Step::Inspect && self.is_ready.val();
-        self.does.next.opens = self.step.q.val() == Step::Check && self.current.q.val().was_opened;
-        self.does.next.applies = self.step.q.val() == Step::Apply;
-        self.does.next.acts = self.step.q.val() == Step::Act;
-        self.does.next.passes =
-            self.step.q.val() == Step::Pass && self.is_ready.val() && self.readings.val().may_pass;
-        self.does.next.starts = self.step.q.val() == Step::Start && self.is_ready.val();
-        self.does.next.learns = self.step.q.val() == Step::Learn && self.is_ready.val();
-        self.does.next.frees = self.step.q.val() == Step::Free && self.is_ready.val();
-        self.does.next.peeks = self.step.q.val() == Step::Peek && self.is_ready.val();
-        self.does.next.judges = self.step.q.val() == Step::Judge && self.is_ready.val();
-        self.does.next.forgoes = self.step.q.val() == Step::Forgo;
-        self.does.next.blames = self.step.q.val() == Step::Blame && self.is_ready.val();
-        self.does.next.chooses = self.step.q.val() == Step::Choose
-            && self.is_ready.val()
-            && self.readings.val().can_choose
-            && self.readings.val().can_tally;
-        self.does.next.stamps = self.step.q.val() == Step::Stamp && self.is_ready.val();
-        self.does.next.closes = self.step.q.val() == Step::Close
-            && self.is_ready.val()
-            && self.readings.val().can_tally;
-        self.doing.next = self.does.val();
+        self.cues.step.next = self.step.q.val();
+        self.cues.is_pausing.next = self.pause.q.val().get_bit(0);
+        self.cues.was_opened.next = self.current.q.val().was_opened;
+        self.cues.gates.next = self.gates.val();
+        self.bypasses.next = self.cues.bypasses.val();
+        self.inspects.next = self.cues.inspects.val();
+        self.doing.next = self.cues.doing.val();
         self.sends.next = self.has_turn.q.val() && self.readings.val().has_frame;
         self.finishes.next = self.step.q.val() == Step::Decide
             && self.readings.val().wish == Wish::Rest
@@ -132,7 +86,7 @@ impl Logic for Sequencer {
         self.pause.d.next = self.pause.q.val() >> 1;
         match self.step.q.val() {
             Step::Bypass => {
-                if self.readings.val().may_pass {
+                if self.gates.val().may_pass {
                     self.step.d.next = Step::Idle;
                 }
             }
@@ -197,7 +151,7 @@ impl Logic for Sequencer {
             }
             Step::Learn => {
                 self.wants_oldest.d.next = true;
-                if self.is_ready.val() {
+                if self.cues.is_ready.val() {
                     self.step.d.next = Step::Release;
                 }
             }
@@ -208,7 +162,7 @@ impl Logic for Sequencer {
                 }
             }
             Step::Free => {
-                if self.is_ready.val() {
+                if self.cues.is_ready.val() {
                     self.pause.d.next = 3.into();
                     if self.readings.val().releases == 1 && self.abandoning.q.val() {
                         self.step.d.next = Step::Weigh;
@@ -218,20 +172,20 @@ impl Logic for Sequencer {
                 }
             }
             Step::Peek => {
-                if self.is_ready.val() && self.current.q.val().job == Job::Inspect {
+                if self.cues.is_ready.val() && self.current.q.val().job == Job::Inspect {
                     self.step.d.next = Step::Inspect;
-                } else if self.is_ready.val() {
+                } else if self.cues.is_ready.val() {
                     self.step.d.next = Step::Judge;
                 }
             }
             Step::Blame => {
-                if self.is_ready.val() {
+                if self.cues.is_ready.val() {
                     self.step.d.next = Step::Choose;
                 }
             }
             Step::Choose => {
                 self.has_turn.d.next = false;
-                if self.does.val().chooses {
+                if self.cues.doing.val().chooses {
                     self.step.d.next = Step::Stamp;
                 }
             }
@@ -254,13 +208,13 @@ impl Logic for Sequencer {
                 }
             }
             _ => {
-                if self.does.val().passes
-                    || self.does.val().starts
-                    || self.does.val().judges
-                    || self.does.val().forgoes
-                    || self.does.val().stamps
-                    || self.does.val().closes
-                    || self.inspects.val()
+                if self.cues.doing.val().passes
+                    || self.cues.doing.val().starts
+                    || self.cues.doing.val().judges
+                    || self.cues.doing.val().forgoes
+                    || self.cues.doing.val().stamps
+                    || self.cues.doing.val().closes
+                    || self.cues.inspects.val()
                 {
                     self.step.d.next = Step::Weigh;
                 }
