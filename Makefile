@@ -34,6 +34,7 @@ soak:
 	$(HEDDLE) bench datapath --every-size
 	$(HEDDLE) bench lossless --every-size --cycles 100000000
 	$(HEDDLE) bench fabric
+	$(HEDDLE) bench spray
 
 synth:
 	@scripts/install yosys

@@ -4,6 +4,7 @@ mod datapath;
 mod fabric;
 mod lossless;
 mod rows;
+mod spray;
 
 use anyhow::anyhow;
 use clap::Subcommand;
@@ -23,10 +24,13 @@ pub enum Bench {
     Lossless(lossless::Options),
     /// Measure the fabric simulator: its agreement with ns-3, its speed and its memory
     Fabric(fabric::Options),
+    /// Measure spraying in simulated fabrics, beside ECMP
+    Spray(spray::Options),
 }
 
 pub fn run(bench: Bench, output: Output) -> Result<(), Failure> {
-    if !matches!(bench, Bench::Fabric(_)) && !Engine::BUILT.contains(&Engine::Rtl) {
+    if !matches!(bench, Bench::Fabric(_) | Bench::Spray(_)) && !Engine::BUILT.contains(&Engine::Rtl)
+    {
         return Err(Failure::bad_input(anyhow!(
             "this benchmark measures the RTL, which this build lacks: build with the feature `rtl`"
         )));
@@ -35,6 +39,7 @@ pub fn run(bench: Bench, output: Output) -> Result<(), Failure> {
         Bench::Datapath(options) => datapath::run(options, output),
         Bench::Lossless(options) => lossless::run(options, output),
         Bench::Fabric(options) => fabric::run(options, output),
+        Bench::Spray(options) => spray::run(options, output),
     }
 }
 

@@ -5,6 +5,7 @@ pub mod fabric;
 mod installs;
 mod line_rate;
 pub mod lossless;
+pub mod spray;
 mod workload;
 
 use std::ops::RangeInclusive;
@@ -90,7 +91,7 @@ pub enum BenchmarkError {
     /// It could not be run.
     #[error(transparent)]
     Fabric(#[from] crate::fabric::FabricError),
-    /// A run of a faultless fabric gave up.
+    /// A run that should finish gave up.
     #[error("a simulated fabric left {0} messages unfinished: run `make test` to find why")]
     Unfinished(u64),
     /// The system does not tell what a run costs.
