@@ -227,30 +227,40 @@ pub mod sender {
     pub const REST: u32 = 200;
     /// The units in flight on a path that weigh as much as one of lateness.
     pub const UNITS_PER_LATE: u16 = 2;
-    /// From this lateness, one feedback in [`REDRAW_ODDS`] gives a path another port.
-    pub const TOO_LATE: u8 = 24;
-    /// See [`TOO_LATE`].
+    /// One feedback in this many lowers the stream's tolerance by one, and gives another port to a
+    /// path that is as late as that.
     pub const REDRAW_ODDS: u32 = 8;
+    /// The least tolerance, with which a stream starts.
+    pub const LEAST_TOLERANCE: u8 = 5;
+    /// What such a redraw adds to it, so that redraws become rare where no port is better.
+    pub const TOLERANCE_STEP: u8 = 5;
+    /// The least that a loss leaves, as another port may be a dead one.
+    pub const TOLERANCE_AFTER_LOSS: u8 = 64;
+    /// The lateness of a new port: enough for a repair to prefer an idle path that is known to work.
+    pub const UNTRIED_LATE: u8 = 16;
     /// A frame is lost once one has arrived that was sent this much, and a round trip, later.
     pub const OVERTAKEN: u16 = 16;
     /// It is lost too if no feedback comes for this long and two round trips.
     pub const UNANSWERED: u32 = 24;
-    /// How often that time doubles.
-    pub const MOST_DOUBLINGS: u8 = 3;
+    /// How often that time doubles. It does not for the second repair: if the feedback's path is
+    /// dead, only a duplicate moves it.
+    pub const MOST_DOUBLINGS: u8 = 2;
     /// A pair with more units waiting than this may be in the way of others.
     pub const BACKLOG: u16 = 1024;
     /// It is, if a frame has waited this long...
     pub const LONG_WAIT: u32 = 100;
-    /// ...and the NIC has had another peer within this time.
+    /// ...and the NIC has sent data to another peer within this time.
     pub const SHARED: u32 = 500;
+    /// A frame of no more units than this is taken for an ACK or a CNP, and not for data.
+    pub const ANSWER_UNITS: u16 = 2;
 }
 
 /// The numbers behind the receiver's decisions.
 pub mod receiver {
     /// Feedback follows this many units...
-    pub const REPORT_UNITS: u16 = 512;
+    pub const REPORT_UNITS: u16 = 256;
     /// ...of which each frame has at least this many.
-    pub const LEAST_UNITS: u16 = 16;
+    pub const LEAST_UNITS: u16 = 8;
     /// It follows any arrival by no more than this.
     pub const REPORT_TICKS: u32 = 20;
     /// It follows a frame that lets this many units be delivered.

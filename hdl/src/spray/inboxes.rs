@@ -1,5 +1,6 @@
 use heddle_abi::Sizes;
-use heddle_abi::spray::sender::SHARED;
+use heddle_abi::spray::UNIT_BYTES;
+use heddle_abi::spray::sender::{ANSWER_UNITS, SHARED};
 use rust_hdl::prelude::*;
 
 use super::items::{Call, Duty, Errand, Found, Job, PAIR, Parcel, Task};
@@ -35,14 +36,18 @@ pub struct Inboxes {
     pub is_stray: Signal<Out, Bit>,
     most_errands: Parameter<14>,
     shared_span: Const<TICK_BITS, { SHARED as u64 }>,
+    last_of_answer: Const<14, { ANSWER_UNITS as u64 * UNIT_BYTES as u64 - 1 }>,
     seal: Signal<Local, Seal>,
     node: Signal<Local, Node>,
     last_byte: Signal<Local, Bits<14>>,
     parcel: Signal<Local, Parcel>,
     is_data: Signal<Local, Bit>,
     is_message: Signal<Local, Bit>,
+    /// These two are of the NIC's last data.
     last_peer: DFF<Bits<{ PAIR + 1 }>>,
+    last_time: DFF<Bits<TICK_BITS>>,
     peer: Signal<Local, Bits<{ PAIR + 1 }>>,
+    /// When it last sent data to another peer than that.
     changed_at: DFF<Bits<TICK_BITS>>,
     since_change: Signal<Local, Bits<TICK_BITS>>,
     new_errand: DFF<Errand>,
@@ -79,7 +84,7 @@ impl Logic for Inboxes {
     fn update(&mut self) {
         clock!(self, clock, new_errand, new_task, for_sender, for_feedback, for_receiver, stray);
         clock!(self, clock, errands, feedbacks, tasks, left, message_left, crowded);
-        dff_setup!(self, clock, last_peer, changed_at, level, messages);
+        dff_setup!(self, clock, last_peer, last_time, changed_at, level, messages);
         self.seal.next = self.call.val().seal;
         self.node.next = self.call.val().node;
         self.last_byte.next = self.node.val().last_byte;
@@ -93,10 +98,14 @@ impl Logic for Inboxes {
         if self.found.val().exists {
             self.peer.next = bit_cast::<{ PAIR + 1 }, PAIR>(self.found.val().pair) << 1 | 1;
         }
-        if self.call.val().valid && self.call.val().is_from_nic {
+        if self.call.val().valid
+            && self.call.val().is_from_nic
+            && self.last_byte.val() > self.last_of_answer.val()
+        {
             self.last_peer.d.next = self.peer.val();
+            self.last_time.d.next = self.now.val();
             if self.peer.val() != self.last_peer.q.val() {
-                self.changed_at.d.next = self.now.val();
+                self.changed_at.d.next = self.last_time.q.val();
             }
         }
         self.since_change.next = self.now.val() - self.changed_at.q.val();

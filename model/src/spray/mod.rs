@@ -15,9 +15,9 @@ use std::collections::{BinaryHeap, VecDeque};
 
 use heddle_abi::flow::TICK_SHIFT;
 use heddle_abi::settings::{FIRST_DRAW, next_draw};
-use heddle_abi::spray::sender::SHARED;
+use heddle_abi::spray::sender::{ANSWER_UNITS, SHARED};
 use heddle_abi::spray::{
-    Kind, MOST_QUEUED, PATHS, PORT_RANGE, PairState, PathState, Phase, SpraySettings,
+    Kind, MOST_QUEUED, PATHS, PORT_RANGE, PairState, PathState, Phase, SpraySettings, units,
 };
 use heddle_abi::{Counter, Sizes};
 
@@ -103,7 +103,8 @@ pub struct Spray {
     queued: usize,
     /// When a frame may last have passed to a peer without a pair.
     last_unpaired: Tick,
-    last_peer: Option<PairId>,
+    /// The peer and the time of the NIC's last data.
+    last_data: (Option<PairId>, Tick),
     /// Until when the NIC counts as having several peers.
     shared_until: Tick,
 }
@@ -123,7 +124,7 @@ impl Spray {
             alarms: BinaryHeap::new(),
             queued: 0,
             last_unpaired: 0,
-            last_peer: None,
+            last_data: (None, 0),
             shared_until: 0,
         }
     }
@@ -187,8 +188,11 @@ impl Spray {
         let found = self.directory.find(&addresses.key);
         let wanted = found.is_none() && self.may_pair(is_named);
         let id = if wanted { self.open(addresses, now_ns) } else { found };
-        if std::mem::replace(&mut self.last_peer, id) != id {
-            self.shared_until = self.context.now + Tick::from(SHARED);
+        if units(frame.bytes.len()) > ANSWER_UNITS {
+            let (peer, time) = std::mem::replace(&mut self.last_data, (id, self.context.now));
+            if peer != id {
+                self.shared_until = time + Tick::from(SHARED);
+            }
         }
         let Some(id) = id else {
             if wanted {

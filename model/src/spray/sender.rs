@@ -237,10 +237,11 @@ impl Sender {
             return None;
         }
         let patience = UNANSWERED + 2 * stream.round_trip / SMOOTHING;
-        let repairs_at = stream.expecting_since + Tick::from(patience << stream.unanswered);
+        let doublings = stream.unanswered.saturating_sub(1).min(MOST_DOUBLINGS);
+        let repairs_at = stream.expecting_since + Tick::from(patience << doublings);
         if !stream.needs_repair && now >= repairs_at {
             stream.needs_repair = true;
-            stream.unanswered = MOST_DOUBLINGS.min(stream.unanswered + 1);
+            stream.unanswered = stream.unanswered.saturating_add(1);
         }
         Some(if stream.needs_repair { gives_up_at } else { gives_up_at.min(repairs_at) })
     }

@@ -9,6 +9,7 @@ mod paths;
 mod sequencer;
 mod steps;
 mod stream;
+mod tolerance;
 mod window;
 
 use heddle_abi::Sizes;

@@ -1,9 +1,10 @@
-use heddle_abi::spray::sender::{REDRAW_ODDS, TOO_LATE, UNITS_PER_LATE};
+use heddle_abi::spray::sender::{REDRAW_ODDS, UNITS_PER_LATE, UNTRIED_LATE};
 use heddle_abi::spray::{PATHS, PORT_RANGE};
 use rust_hdl::prelude::*;
 
 use super::cheapest::{COST, Cheapest};
 use super::steps::{Doing, Ticket};
+use super::tolerance::Tolerance;
 use crate::abi::Echo;
 use crate::bundle::bundle;
 use crate::frame::ECHOES;
@@ -26,6 +27,8 @@ bundle! {
         flight: Bits<16>,
         /// Counts its ports.
         generation: Bits<2>,
+        /// It has been redrawn, and has carried nothing since.
+        is_untried: bool,
         repairs: Bits<32>,
     }
 }
@@ -75,7 +78,8 @@ pub struct Paths {
     pub flight: Signal<Out, Bits<FLIGHT>>,
     pub echoed: Signal<Out, Bits<FLIGHT>>,
     port_range: Const<16, { PORT_RANGE as u64 }>,
-    too_late: Const<8, { TOO_LATE as u64 }>,
+    untried_late: Const<8, { UNTRIED_LATE as u64 }>,
+    tolerance: Tolerance,
     cheapest: Cheapest,
     paths: Ram<Path, { PathPlace::BITS }>,
     total: PerPair<Bits<FLIGHT>>,
@@ -113,6 +117,7 @@ pub struct Paths {
 impl Paths {
     pub fn new(pair_bits: usize) -> Self {
         Self {
+            tolerance: Tolerance::new(pair_bits),
             cheapest: Cheapest::new(pair_bits),
             paths: Ram::new(Style::Block, pair_bits + PATH),
             total: PerPair::new(pair_bits),
@@ -126,7 +131,7 @@ impl Logic for Paths {
     fn update(&mut self) {
         clock!(self, clock, cheapest, paths, asked, working, is_busy, reading, echo, weighing, old);
         clock!(self, clock, unechoed, behind_ticket, is_current, lateness, added, writing);
-        clock!(self, clock, gained, lost, total, all_lost);
+        clock!(self, clock, gained, lost, total, all_lost, tolerance);
         dff_setup!(self, clock, is_lucky, owes_redraw, latest, changed, was_passed);
         self.total.focus.next = self.focus.val();
         self.cheapest.pair.next = self.focus.val().pair;
@@ -219,7 +224,7 @@ impl Logic for Paths {
                     self.lost.d.next = self.old.q.val().flight - self.unechoed.q.val();
                     self.changed.d.next.flight = self.unechoed.q.val();
                     self.changed.d.next.late = self.lateness.q.val();
-                    if self.is_lucky.q.val() && self.lateness.q.val() >= self.too_late.val() {
+                    if self.is_lucky.q.val() && self.lateness.q.val() >= self.tolerance.late.val() {
                         self.owes_redraw.d.next = true;
                         self.latest.d.next = self.place.val().path;
                     }
@@ -231,6 +236,11 @@ impl Logic for Paths {
                 self.gained.d.next = self.added.q.val();
                 self.changed.d.next.sent = self.old.q.val().sent + self.added.q.val();
                 self.changed.d.next.flight = self.old.q.val().flight + self.added.q.val();
+                // A new port may be dead, so the others come first until this frame is echoed.
+                self.changed.d.next.is_untried = false;
+                if self.old.q.val().is_untried {
+                    self.changed.d.next.late = 255.into();
+                }
             }
             Treatment::Blame => self.changed.d.next.repairs = self.old.q.val().repairs + 1,
             _ => {}
@@ -240,13 +250,20 @@ impl Logic for Paths {
         {
             self.lost.d.next = self.old.q.val().flight;
             self.changed.d.next.port = self.draw.val() | self.port_range.val();
-            self.changed.d.next.late = 0.into();
+            self.changed.d.next.late = self.untried_late.val();
+            self.changed.d.next.is_untried = true;
             self.changed.d.next.flight = 0.into();
             self.changed.d.next.generation = self.old.q.val().generation + 1;
         }
         if self.doing.val().learns {
             self.is_lucky.d.next = self.draw.val().get_bits::<3>(0) == 0;
         }
+        self.tolerance.focus.next = self.focus.val();
+        self.tolerance.doing.next = self.doing.val();
+        self.tolerance.falls.next = self.is_lucky.q.val()
+            && self.weighing.q.val().treatment == Treatment::Learn
+            && self.place.val().path == 0;
+        self.tolerance.rises.next = self.weighing.q.val().treatment == Treatment::Redraw;
         // A lucky sweep stays busy for a clock more, in which its last path may ask for a redraw.
         self.is_busy.d.next = self.is_sweeping.val()
             || self.owes_redraw.q.val()

@@ -24,9 +24,9 @@ bundle! {
         marked: Bits<16>,
         round_trip: Bits<EIGHTHS>,
         needs_repair: bool,
-        /// How long it waits for feedback, and how often that has doubled.
+        /// How long it waits for feedback, and how often that has been in vain.
         patience: Bits<EIGHTHS>,
-        doublings: Bits<2>,
+        vain_waits: Bits<2>,
         began: Bits<16>,
         last_sent: Bits<16>,
         expecting_since: Bits<16>,
@@ -71,7 +71,7 @@ pub struct Stream {
     long_wait: Const<16, { LONG_WAIT as u64 }>,
     overtaken: Const<16, { OVERTAKEN as u64 }>,
     unanswered: Const<EIGHTHS, { UNANSWERED as u64 }>,
-    most_doublings: Const<2, { MOST_DOUBLINGS as u64 }>,
+    most_vain_waits: Const<2, { MOST_DOUBLINGS as u64 + 1 }>,
     it: PerPair<Progress>,
     window: Window,
     span: Signal<Local, Bits<16>>,
@@ -185,7 +185,7 @@ impl Logic for Stream {
         if self.doing.val().judges || (self.doing.val().stamps && !self.stock.val().keeps_any) {
             self.it.d.next.expecting_since = self.now.val();
             self.it.d.next.patience = self.first_patience.q.val();
-            self.it.d.next.doublings = 0.into();
+            self.it.d.next.vain_waits = 0.into();
         }
         if self.doing.val().stamps {
             self.it.d.next.last_sent = self.now.val();
@@ -203,9 +203,11 @@ impl Logic for Stream {
                 Wish::Abandon => self.unfreed.d.next = self.stock.val().kept_frames,
                 Wish::Repair => {
                     self.it.d.next.needs_repair = true;
-                    if self.it.q.val().doublings != self.most_doublings.val() {
-                        self.it.d.next.doublings = self.it.q.val().doublings + 1;
-                        self.it.d.next.patience = self.it.q.val().patience << 1;
+                    if self.it.q.val().vain_waits != self.most_vain_waits.val() {
+                        self.it.d.next.vain_waits = self.it.q.val().vain_waits + 1;
+                        if self.it.q.val().vain_waits.any() {
+                            self.it.d.next.patience = self.it.q.val().patience << 1;
+                        }
                     }
                 }
                 _ => {}
