@@ -130,7 +130,10 @@ impl Wires {
     pub fn recycle(&mut self, mut buffer: Vec<u8>) {
         // Far ends bring buffers of their own, without end.
         const MOST_SPARE: usize = 8192;
-        if self.spare.len() < MOST_SPARE {
+        // So does a larger simulation, to each of its thousands of cards.
+        const MOST_WHEN_CABLED: usize = 4;
+        if self.spare.len() < if self.departures.is_some() { MOST_WHEN_CABLED } else { MOST_SPARE }
+        {
             buffer.clear();
             self.spare.push(buffer);
         }

@@ -1,7 +1,7 @@
 //! The memory of the frames that cards take and give.
 
-/// A frame that is no longer than this is short.
-const SHORT: usize = 112;
+/// A frame that takes no more of the wire than this is short, as a card's feedback is.
+const SHORT: usize = 144;
 /// Enough for what a card adds to a frame.
 const TAIL: usize = 32;
 
