@@ -60,7 +60,10 @@ proptest! {
         policy_layouts!(check);
         setting_layouts!(check);
         counter_layouts!(check);
-        round_trip::<Sizes>(&Line(words));
+        round_trip::<spray::SpraySettings>(&Line(words));
+ round_trip::<spray::PairState>(&Line(words));
+ round_trip::<spray::PathState>(&Line(words));
+ round_trip::<Sizes>(&Line(words));
     }
 
     #[test]
@@ -91,7 +94,7 @@ proptest! {
                 prop_assert_eq!(Event::decode(&event.encode()), Some(event));
             }
         }
-        prop_assert_eq!((commands, events), (10, 7));
+        prop_assert_eq!((commands, events), (12, 9));
     }
 }
 

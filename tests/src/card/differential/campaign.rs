@@ -170,12 +170,14 @@ fn campaigns(sizes: impl Fn(u64) -> Sizes, seeds: std::ops::Range<u64>) {
     let tried = |offset: &dyn Fn(PortId) -> u32| {
         rigs.iter().any(|rig| PortId::ALL.iter().any(|&port| rig.bench.register(offset(port)) > 0))
     };
-    for &class in Class::ALL {
+    // Spraying depends on random draws, so its own tests run on both engines instead.
+    for &class in Class::ALL.iter().filter(|&&class| class != Class::CardToCard) {
         assert!(tried(&|port| class.offset(port)), "no {class:?} was tried");
     }
     let closed = rigs.iter().any(|rig| rig.sizes.closed);
     for &fate in Fate::ALL {
-        let expected = fate != Fate::Discarded && (closed || fate != Fate::ClosedDrop);
+        let expected = !matches!(fate, Fate::Discarded | Fate::Taken | Fate::StrayDrop)
+            && (closed || fate != Fate::ClosedDrop);
         assert_eq!(tried(&|port| fate.offset(port)), expected, "{fate:?}");
     }
     for counter in [Counter::NpCnpSent, Counter::TxNeighbourAnswers, Counter::RxOutOfBuffer] {

@@ -2,6 +2,7 @@
 
 use heddle_abi::policy::{Counts, Edition, POLICY_ENTRIES};
 use heddle_abi::rings::{Envelope, Operation};
+use heddle_abi::spray::PATHS;
 use heddle_abi::{Command, Fault, FlowId, Layout, Line, Section, Sizes};
 use rand::Rng;
 
@@ -10,9 +11,14 @@ use crate::card::support::{Rig, Twins, soaking};
 
 /// A command with junk in every bit that it does not use, and now and then a bad one.
 fn raw_command(dice: &mut Dice, sizes: &Sizes) -> Line {
-    let operation = dice.pick(&Operation::ALL[1..=Operation::CommitPolicy as usize]);
-    let on_policy = operation >= Operation::WritePolicyValue;
-    let entries = if on_policy { POLICY_ENTRIES } else { sizes.table_slots() };
+    let commands = &Operation::ALL[1..=Operation::CommitPolicy as usize];
+    let operation = dice.pick(&[commands, &[Operation::ReadPairs, Operation::ReadPaths]].concat());
+    let entries = match operation {
+        Operation::ReadPairs => sizes.pairs(),
+        Operation::ReadPaths => sizes.pairs() * PATHS,
+        _ if operation >= Operation::WritePolicyValue => POLICY_ENTRIES,
+        _ => sizes.table_slots(),
+    };
     let writes = format!("{operation:?}").starts_with("Write");
     let count = if writes { 1 } else { dice.below(12) };
     let index = if dice.one_in(4) { entries - count } else { dice.below(entries - count) };
