@@ -51,7 +51,7 @@ pub fn run(Options { keys, engine, seeds, seed }: Options, output: Output) -> Re
         if engine == Engine::Rtl { (CYCLES, "RTL") } else { (SIMULATED, "model") };
     let setting = format!(
         "Means of seeds {first} to {last}, with {cards} cards and mlx5 NICs, pair set-up included.\n\
-         The fabric is leaf-spine:8x8x8 unless the case names another. Nothing here ran on hardware."
+         The fabric is leaf-spine:8x8x8, or 8x4x8 for 2:1, unless the case names another."
     );
     print_rows(output, &outcomes, &rows(&outcomes, source), &setting)
 }

@@ -5,6 +5,8 @@ use std::process::Command;
 
 use crate::{Folder, SMALL, tool};
 
+const INCAST: &str = "--topology leaf-spine:1x0x5 --workload incast:1MB --set buffer=2MB";
+
 /// A field of each frame that a display filter passes.
 fn decode(folder: &Folder, file: &str, filter: &str, field: &str) -> Vec<String> {
     let mut tshark = Command::new("tshark");
@@ -14,10 +16,9 @@ fn decode(folder: &Folder, file: &str, filter: &str, field: &str) -> Vec<String>
 }
 
 #[test]
-fn an_incast_decodes_as_roce_and_pfc_with_and_without_cards() {
-    let folder = Folder::new();
-    let incast = "--topology leaf-spine:1x0x5 --workload incast:1MB --set buffer=2MB";
-    let results = folder.json(&format!("{incast} --pcap host1=link.pcap"));
+fn an_incast_decodes_as_roce_and_pfc_with_and_without_plain_cards() {
+    let folder = Folder::new().with("plain.toml", "pfc.priorities = [3]\n");
+    let results = folder.json(&format!("{INCAST} --config plain.toml --pcap host1=link.pcap"));
     assert_eq!(folder.files(), ["link-ecmp-1.pcap", "link-heddle-1.pcap"]);
     for (run, file) in folder.files().iter().enumerate() {
         assert_eq!(results["runs"][run]["retransmitted"], 0);
@@ -32,6 +33,16 @@ fn an_incast_decodes_as_roce_and_pfc_with_and_without_cards() {
                      || !(infiniband || macc)";
         assert_eq!(decode(&folder, file, wrong, "frame.number"), [""; 0], "{file}");
     }
+}
+
+#[test]
+fn sprayed_frames_decode_as_udp_from_many_ports() {
+    let folder = Folder::new();
+    folder.run(&format!("{INCAST} --balance heddle --pcap host1=link.pcap"), 0);
+    let data = "ip.src == 10.0.0.2 && udp.dstport == 4797 && udp.length > 4096";
+    assert!(BTreeSet::from_iter(decode(&folder, "link.pcap", data, "udp.srcport")).len() >= 16);
+    let wrong = "ip.checksum.status == 0 || udp.length.bad || !(udp.dstport == 4797 || macc)";
+    assert_eq!(decode(&folder, "link.pcap", wrong, "frame.number"), [""; 0]);
 }
 
 #[test]

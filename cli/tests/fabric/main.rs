@@ -1,5 +1,6 @@
 //! `heddle fabric`, run as its users run it.
 
+mod bench;
 mod captures;
 mod errors;
 #[path = "../support/folder.rs"]

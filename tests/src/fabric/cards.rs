@@ -4,7 +4,7 @@ use heddle_sim::bench::Engine::{self, Model};
 use heddle_sim::fabric::Balance;
 use heddle_sim::fabric::outcome::Run;
 
-use super::case::{Case, NO_MARKS, VERBS, assert_near};
+use super::case::{Case, NO_MARKS, PLAIN, VERBS, assert_near};
 
 const PAIR: &str = "leaf-spine:1x0x2";
 
@@ -20,7 +20,7 @@ fn cards_carry_every_verb_whole_and_in_order() {
 #[test]
 fn each_card_on_a_path_adds_its_latency() {
     let time = |engines: &[Option<Engine>]| {
-        Case::new(PAIR, "flow:4096").cards(engines, None).finish().makespan_us
+        Case::new(PAIR, "flow:4096").cards(engines, Some(PLAIN)).finish().makespan_us
     };
     let bare = time(&[]);
     assert_eq!(bare, Case::new(PAIR, "flow:4096").finish().makespan_us);
@@ -50,8 +50,9 @@ fn a_card_passes_a_pause_on_to_its_nic_and_loses_nothing() {
 }
 
 #[test]
-fn marks_and_cnps_cross_cards() {
-    let case = Case::new("leaf-spine:1x0x16", "incast:8MB,senders=2").models();
+fn marks_and_cnps_cross_cards_that_do_not_spray() {
+    let case = Case::new("leaf-spine:1x0x16", "incast:8MB,senders=2")
+        .cards(&[Some(Model); 16], Some(PLAIN));
     let counts = case.finish().counts;
     assert!(counts.marks > 0 && counts.cnps > 0 && counts.pauses == 0, "{counts:?}");
 }

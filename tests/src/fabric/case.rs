@@ -20,6 +20,9 @@ pub const VERBS: [Verb; 3] = [Verb::Write, Verb::Send, Verb::Read];
 /// No queue grows so long, so nothing slows a sender but PFC.
 pub const NO_MARKS: &str = "kmin=1GB kmax=1GB";
 
+/// Cards that are lossless, and do not spray.
+pub const PLAIN: &str = "pfc.priorities = [3, 4]";
+
 #[derive(Clone)]
 pub struct Case {
     pub topology: Topology,

@@ -1,8 +1,9 @@
 //! Runs that cannot finish come to an end, and say why.
 
+use heddle_sim::bench::Engine;
 use heddle_sim::fabric::topology::{Link, NodeId, Topology};
 
-use super::case::{Case, NO_MARKS};
+use super::case::{Case, NO_MARKS, PLAIN};
 
 const SWITCHES: u32 = 5;
 
@@ -20,7 +21,7 @@ fn ring(parts: &str) -> Case {
 fn a_cycle_of_pauses_is_reported_in_the_direction_of_its_data() {
     for (shift, order) in [(2, [0, 1, 2, 3, 4]), (3, [0, 4, 3, 2, 1])] {
         let plain = ring(&format!("permutation:20MB,shift={shift},priority=4"));
-        for case in [plain.clone(), plain.models()] {
+        for case in [plain.clone(), plain.cards(&[Some(Engine::Model); 5], Some(PLAIN))] {
             let run = case.attempt();
             let mut deadlock = run.deadlock.expect("a deadlock");
             let first = deadlock.cycle.iter().position(|name| name == "switch0").unwrap();

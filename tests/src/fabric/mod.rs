@@ -5,5 +5,6 @@ mod case;
 mod congestion;
 mod deadlock;
 mod paths;
+mod spraying;
 mod switches;
 mod transport;

@@ -86,7 +86,7 @@ const BETTER: &[Goal] = &[MeanTime.shown().gains(1.0), P99Time.shown().gains(1.0
 const MAKESPAN: &[Goal] = &[OverIdeal.shown()];
 const TIMES: &[Goal] = &[MeanTime.shown(), P99Time.shown()];
 
-/// Those with targets, and then those in which cards cost more than they give.
+/// Those with targets, those that show limits, and those in which cards cost more than they give.
 pub const CASES: &[Case] = &[
     case("permutation", "Permutation", PERMUTATION, FAST),
     case("permutation-qps", "Permutation, 4 QPs", PERMUTATION, FAST_WITH_QPS).qps(4),
@@ -122,7 +122,17 @@ pub const CASES: &[Case] = &[
     case("small-fabric", "Permutation on 4x4x4", PERMUTATION, MAKESPAN)
         .on("leaf-spine:4x4x4")
         .for_rtl(),
+    case("ring-large", "Ring all-reduce, twice the buffer", &["ring-allreduce:16MB"], MAKESPAN),
+    case("incast-wide", "127 to 1 on 8x16x16", INCAST, &[OverIdeal.shown(), Timeouts.shown()])
+        .on("leaf-spine:8x16x16"),
     case("first-contact", "4 KB to a new peer", &["flow:4KB,from=0,to=8"], &[MeanTime.shown()]),
+    case(
+        "no-card",
+        "4 KB to a new peer without a card",
+        &["flow:4KB,from=0,to=8"],
+        &[MeanTime.shown()],
+    )
+    .cards("0"),
     case(
         "ping",
         "4 KB to a known peer",
