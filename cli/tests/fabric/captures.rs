@@ -17,7 +17,7 @@ fn decode(folder: &Folder, file: &str, filter: &str, field: &str) -> Vec<String>
 
 #[test]
 fn an_incast_decodes_as_roce_and_pfc_with_and_without_plain_cards() {
-    let folder = Folder::new().with("plain.toml", "pfc.priorities = [3]\n");
+    let folder = Folder::new().with("plain.toml", "pfc.priorities = [3]\nqos.trust = \"dscp\"");
     let results = folder.json(&format!("{INCAST} --config plain.toml --pcap host1=link.pcap"));
     assert_eq!(folder.files(), ["link-ecmp-1.pcap", "link-heddle-1.pcap"]);
     for (run, file) in folder.files().iter().enumerate() {

@@ -21,7 +21,7 @@ pub const VERBS: [Verb; 3] = [Verb::Write, Verb::Send, Verb::Read];
 pub const NO_MARKS: &str = "kmin=1GB kmax=1GB";
 
 /// Cards that are lossless, and do not spray.
-pub const PLAIN: &str = "pfc.priorities = [3, 4]";
+pub const PLAIN: &str = "pfc.priorities = [3, 4]\nqos.trust = \"dscp\"";
 
 #[derive(Clone)]
 pub struct Case {
