@@ -1,7 +1,7 @@
 //! The flow table's entries and the state that the card keeps for each flow.
 
 use crate::layout::{host_type, ones, width_of};
-use crate::{FlowId, Gid, Nak, Order, Psn, Qpn, Sample, Transport};
+use crate::{FlowId, Gid, Nak, Order, Psn, Qpn, Routing, Sample, Transport};
 
 /// Hands the flow table's layouts to `$emit`.
 #[macro_export]
@@ -28,7 +28,8 @@ macro_rules! flow_layouts {
                 drop: bool,
                 /// Replace the UDP source port, if it is well-formed RoCEv2.
                 set_src_port: bool,
-                /// The new source port.
+                /// The new source port. In a slot without `set_src_port`, its low three bits are
+                /// the route that is wanted for the flow.
                 src_port: u16 = 16,
                 /// Replace the DSCP, if it is IP.
                 set_dscp: bool,
@@ -69,9 +70,9 @@ macro_rules! flow_layouts {
             /// A flow's state. Counters wrap; none does within 0.45 s at a port's full rate.
             struct Record {
                 /// Frames with a good ICRC.
-                packets: u32 = 28,
+                packets: u32 = 26,
                 /// Their bytes, without FCS.
-                bytes: u64 = 36,
+                bytes: u64 = 34,
                 /// Those with a CE mark.
                 ce_marks: u32 = 26,
                 /// Those that are CNPs.
@@ -103,6 +104,10 @@ macro_rules! flow_layouts {
                 last_cnp: u16 = 15,
                 /// Kept for the next driver: the flow's tenant.
                 tenant: u8 = 5,
+                /// The routes in force.
+                routing: Routing,
+                /// The last frame with a good ICRC came in by the fabric port.
+                inbound: bool,
             }
         }
     };

@@ -110,6 +110,12 @@ macro_rules! setting_layouts {
                 cnp_dscp: u8 = 6,
                 /// The priority in their tags.
                 cnp_pcp: u8 = 3,
+                /// A flow may change its route at a frame that comes this many ticks or more after
+                /// its last. 0 stands for 65,536.
+                reroute_gap: u16 = 16,
+                /// Kept for the next driver: the least milliseconds between a flow's changes of
+                /// route. With 0, the driver wants every flow on its own port.
+                reroute_hold_ms: u16 = 16,
             }
         }
     };

@@ -49,6 +49,7 @@ fn layouts() -> Vec<Description> {
     register_layouts!(add);
     ring_layouts!(add);
     flow_layouts!(add);
+    routing_layouts!(add);
     frame_layouts!(add);
     policy_layouts!(add);
     setting_layouts!(add);

@@ -174,8 +174,8 @@ mod tests {
         for _ in 0..1000 {
             let [a, b, c, d, e, f, g, h] = std::array::from_fn(|_| rng.random_range(0..1 << 26));
             truth += Counts {
-                packets: rng.random_range(0..1 << 28),
-                bytes: rng.random_range(0..1 << 36),
+                packets: rng.random_range(0..1 << 26),
+                bytes: rng.random_range(0..1 << 34),
                 ce_marks: a,
                 cnps: b,
                 sequence_naks: c,

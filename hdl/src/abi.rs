@@ -8,6 +8,7 @@ use crate::bundle::bundle;
 heddle_abi::header_layouts!(bundle);
 heddle_abi::opcode_layouts!(bundle);
 heddle_abi::frame_layouts!(bundle);
+heddle_abi::routing_layouts!(bundle);
 heddle_abi::flow_layouts!(bundle);
 heddle_abi::policy_layouts!(bundle);
 heddle_abi::setting_layouts!(bundle);
@@ -22,5 +23,7 @@ pub const FLOW_BITS: usize = <heddle_abi::FlowId as layout::Field>::BITS;
 pub const PAYLOAD: usize = <heddle_abi::policy::Payload as layout::Field>::BITS;
 /// The width of the card's clock in ticks.
 pub const TICK_BITS: usize = width_of::<heddle_abi::Record>("last_seen");
+/// The width of a route's number.
+pub const ROUTE_BITS: usize = width_of::<heddle_abi::Routing>("requests");
 /// The width of the count of sweeps.
 pub const EPOCH_BITS: usize = width_of::<heddle_abi::Record>("epoch");

@@ -2,7 +2,9 @@
 
 use rust_hdl::prelude::*;
 
-use crate::abi::{Action, Class, Connect, FLOW_BITS, Fate, Feedback, Fields, Kind, Sample};
+use crate::abi::{
+    Action, Class, Connect, FLOW_BITS, Fate, Feedback, Fields, Kind, ROUTE_BITS, Sample,
+};
 use crate::admit::TENANT;
 use crate::bundle::bundle;
 use crate::pins::BEAT;
@@ -215,6 +217,8 @@ bundle! {
         hit: bool,
         flow: Bits<FLOW_BITS>,
         src_qp: Bits<24>,
+        /// The route that its slot wants.
+        route: Bits<ROUTE_BITS>,
         /// The edits of its rule and its flow together.
         action: Action,
     }

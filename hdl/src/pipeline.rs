@@ -4,7 +4,7 @@ use heddle_abi::Sizes;
 use heddle_abi::settings::CARD_ENTRY;
 use rust_hdl::prelude::*;
 
-use crate::abi::{CardSettings, PortSettings};
+use crate::abi::{CardSettings, Fields, PortSettings};
 use crate::admit::{Admission, Crowding, Intake, Placement, Placer};
 use crate::buffer::NewNote;
 use crate::classify::{Arbiter, Classifier};
@@ -17,7 +17,7 @@ use crate::state::FlowState;
 use crate::time::Time;
 
 /// Takes a descriptor a clock from the two ports, and never stalls. The final verdict comes 12 clocks
-/// after it is accepted, the placement after 17, and the note and any CNP's cause by 20.
+/// after it is accepted, the placement after 17, any CNP's cause after 19, and the note after 23.
 #[derive(LogicBlock, Default)]
 pub struct Pipeline {
     pub clock: Signal<In, Clock>,
@@ -48,6 +48,7 @@ pub struct Pipeline {
     classifier: Classifier,
     admission: Admission,
     placer: Placer,
+    fields: Signal<Local, Fields>,
     flows: FlowState,
     patcher: Patcher,
 }
@@ -58,6 +59,7 @@ impl Pipeline {
             card: Setting::new(CARD_ENTRY),
             classifier: Classifier::new(sizes),
             flows: FlowState::new(sizes),
+            patcher: Patcher::new(),
             ..Default::default()
         }
     }
@@ -111,6 +113,10 @@ impl Logic for Pipeline {
             self.classifier.judged.val().valid && self.classifier.verdict.val().hit;
         self.flows.flow.next = self.classifier.verdict.val().flow;
         self.flows.sample.next = self.classifier.judged.val().sample;
+        self.fields.next = self.classifier.judged.val().fields;
+        self.flows.inbound.next = self.fields.val().port == 1;
+        self.flows.wanted_route.next = self.classifier.verdict.val().route;
+        self.flows.reroute_gap.next = self.card.is.val().reroute_gap;
         self.flows.paired.next = self.classifier.verdict.val().src_qp.any();
         self.flows.congested.next = self.placer.placement.val().congested;
         self.flows.cnp_ticks.next = self.card.is.val().cnp_ticks;
@@ -126,6 +132,7 @@ impl Logic for Pipeline {
         self.patcher.descriptor.next = self.classifier.judged.val();
         self.patcher.verdict.next = self.classifier.verdict.val();
         self.patcher.marked.next = self.placer.placement.val().marked;
+        self.patcher.route.next = self.flows.route.val();
         self.patcher.port_macs[0].next = self.port_settings[0].val().mac;
         self.patcher.port_macs[1].next = self.port_settings[1].val().mac;
     }

@@ -6,8 +6,11 @@ use std::hint::black_box;
 use heddle_abi::flow::{Step, ticks};
 use heddle_abi::hash::{CANDIDATES, KeyHash};
 use heddle_abi::layout::{ones, width_of};
-use heddle_abi::{Action, FlowId, FlowKey, Nak, Qpn, Record, Sample, Sizes, Slot, Transport};
+use heddle_abi::settings::CardSettings;
+use heddle_abi::{Action, FlowId, FlowKey, Nak, PortId, Qpn, Record, Sizes, Slot, Transport};
 use rustc_hash::FxHashMap;
+
+use crate::Parsed;
 
 const EPOCH_MASK: u8 = ones(width_of::<Record>("epoch")) as u8;
 const CNP_TICK_MASK: u16 = ones(width_of::<Record>("last_cnp")) as u16;
@@ -114,17 +117,20 @@ impl Flows {
         Some(self.record(flow)).filter(|it| self.epoch.wrapping_sub(it.epoch) & EPOCH_MASK <= 1)
     }
 
-    /// Adds a frame to a flow's record.
+    /// Adds a frame to its flow's record. Returns the route that it takes.
     #[inline]
-    pub fn count(&mut self, flow: FlowId, sample: &Sample, now_ns: u64) {
+    pub fn count(&mut self, hit: Hit, parsed: &Parsed, card: &CardSettings, now_ns: u64) -> u8 {
         let add = |counter: &mut u32, one: bool| *counter = counter.wrapping_add(one.into());
-        let epoch = self.epoch;
-        let record = self.record_mut(flow);
+        let (epoch, sample) = (self.epoch, &parsed.sample);
+        let record = self.record_mut(hit.flow);
         record.epoch = epoch;
         if sample.icrc_error {
-            return add(&mut record.icrc_errors, true);
+            add(&mut record.icrc_errors, true);
+            return record.routing.of(sample);
         }
         let step = record.sequence.follow(sample);
+        record.steer(hit.action.route(), sample, step, record.is_idle(ticks(now_ns), card));
+        record.inbound = parsed.fields.port == PortId::Fabric;
         record.bytes = record.bytes.wrapping_add(sample.length.into());
         add(&mut record.packets, true);
         add(&mut record.ce_marks, sample.marked);
@@ -141,6 +147,7 @@ impl Flows {
         if sample.transport != Transport::Unknown {
             record.transport = sample.transport;
         }
+        record.routing.of(sample)
     }
 
     /// Whether a flow may have a CNP now. If so, it has had one.

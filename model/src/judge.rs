@@ -2,6 +2,7 @@
 
 use heddle_abi::headers::{Ethernet, Ipv6, ether_type};
 use heddle_abi::policy::{GuardKey, Hop, NeighbourKey, NeighbourOutcome, PeerKey, RouteKey};
+use heddle_abi::routing::port_flips;
 use heddle_abi::settings::{CardSettings, Trust};
 use heddle_abi::{Action, Class, Fate, Gid, PortId};
 
@@ -41,6 +42,14 @@ impl Judgement {
         }
         if flow.drop {
             self.fate = Fate::ActionDrop;
+        }
+    }
+
+    /// Gives the frame the port of its flow's route, unless an action has set one.
+    pub fn take_route(&mut self, route: u8, parsed: &Parsed) {
+        if route != 0 && !self.action.set_src_port {
+            self.action.set_src_port = true;
+            self.action.src_port = parsed.fields.src_port ^ port_flips(route);
         }
     }
 

@@ -93,8 +93,12 @@ impl Card {
         }
         let original = self.keep_for_host(frame, port, judged.mirror);
         let in_excess = self.admit(frame.len(), parsed, &mut judged, now_ns);
+        if let Some(hit) = hit {
+            let card = &self.tables.policy.settings.card;
+            judged.take_route(self.tables.flows.count(hit, parsed, card, now_ns), parsed);
+        }
         if parsed.fields.has_bth {
-            self.track(parsed, hit, &judged, now_ns);
+            self.track(parsed, hit.is_some(), &judged, now_ns);
         }
 
         if judged.fate.leaves() {
@@ -174,13 +178,10 @@ impl Card {
         in_excess
     }
 
-    /// Counts a RoCEv2 frame in its flow's record or reports it.
-    fn track(&mut self, parsed: &Parsed, hit: Option<Hit>, judged: &Judgement, now_ns: u64) {
+    /// Counts a RoCEv2 frame as a hit or a miss, and reports it if the host is to know.
+    fn track(&mut self, parsed: &Parsed, hit: bool, judged: &Judgement, now_ns: u64) {
         let Parsed { fields, sample, connect, .. } = parsed;
-        if let Some(hit) = hit {
-            self.tables.flows.count(hit.flow, sample, now_ns);
-        }
-        let (hit, connects) = (hit.is_some(), connect.step != ConnectStep::Absent);
+        let connects = connect.step != ConnectStep::Absent;
         let counter = match (sample.icrc_error, hit) {
             (true, _) => Counter::RxIcrcErrors,
             (false, true) => Counter::FlowHits,

@@ -11,7 +11,9 @@ mod table;
 use heddle_abi::Sizes;
 use rust_hdl::prelude::*;
 
-use crate::abi::{Action, CardSettings, Fate, Fields, Kind, PortSettings, Sample, Slot};
+use crate::abi::{
+    Action, CardSettings, Fate, Fields, Kind, PortSettings, ROUTE_BITS, Sample, Slot,
+};
 use crate::access::Access;
 use crate::admit::{self, Bill};
 use crate::frame::{Descriptor, LinkHeader, Seal, Verdict};
@@ -147,6 +149,9 @@ impl Logic for Classifier {
         self.decided.d.next.flow = self.entry.val().flow;
         self.decided.d.next.src_qp = self.entry.val().src_qp;
         self.decided.d.next.action = self.action.val();
+        if !self.flow_action.val().set_src_port {
+            self.decided.d.next.route = bit_cast::<ROUTE_BITS, 16>(self.flow_action.val().src_port);
+        }
         self.seal.next = self.waiting.q.val().seal;
         // Wrapped data needs room as if it left.
         self.decided.d.next.leaves = self.by_policy.q.val().fate == Fate::Forwarded

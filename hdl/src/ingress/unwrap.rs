@@ -76,6 +76,7 @@ pub struct Unwrapper {
     body: View<Bits<{ Told::BITS - 16 }>, SEGMENT, { headers::Udp::BYTES }>,
     ticket: DFF<Bits<TICKET>>,
     rounded: Signal<Local, Bits<14>>,
+    port_change: Delay<Bits<16>, 2>,
     port_flips: IcrcPatch,
     sealed: Delay<Seal, 4>,
     late_trailer: Delay<Trailer, 4>,
@@ -101,7 +102,7 @@ impl Logic for Unwrapper {
     #[hdl_gen]
     fn update(&mut self) {
         clock!(self, clock, tail, trailer, is_trailed, to_length, port_flips, sealed);
-        clock!(self, clock, late_trailer, rewrapper, restored);
+        clock!(self, clock, late_trailer, rewrapper, restored, port_change);
         dff_setup!(self, clock, ticket);
         self.tail.beat.next = self.beat.val();
         self.trailer.d.next = self.tail.trailer.val();
@@ -127,8 +128,8 @@ impl Logic for Unwrapper {
             self.ticket.d.next = self.ticket.q.val() + 1;
         }
         self.rounded.next = self.arrival.val().length + 63;
-        self.port_flips.port_flips.next =
-            self.udp.is.val().src_port ^ self.trailer.q.val().src_port;
+        self.port_change.d.next = self.udp.is.val().src_port ^ self.trailer.q.val().src_port;
+        self.port_flips.port_flips.next = self.port_change.q.val();
         self.port_flips.udp_length.next = ((self.rounded.val() >> 6) << 6) - self.to_length.q.val();
         self.port_flips.alignment.next = 0.into();
         self.late_trailer.d.next = self.trailer.q.val();

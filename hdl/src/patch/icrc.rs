@@ -15,16 +15,17 @@ const PRODUCT: usize = 16 + 32 - 1;
 #[derive(LogicBlock)]
 pub struct IcrcPatch {
     pub clock: Signal<In, Clock>,
-    pub port_flips: Signal<In, Bits<16>>,
     pub udp_length: Signal<In, Bits<14>>,
     /// The ICRC's offset in the frame, modulo 4.
     pub alignment: Signal<In, Bits<2>>,
+    /// Two clocks later.
+    pub port_flips: Signal<In, Bits<16>>,
     /// Each byte is at its offset in the frame modulo 4.
     pub flips: Signal<Out, Bits<32>>,
     factors: Rom<Bits<32>, 14>,
     factor: Delay<Bits<32>, 2>,
     /// The port's flips with the first byte on the wire lowest, as the CRC takes them.
-    multiplier: Delay<Bits<16>, 2>,
+    multiplier: Signal<Local, Bits<16>>,
     shifted: Signal<Local, Bits<PRODUCT>>,
     sum: Signal<Local, Bits<PRODUCT>>,
     product: DFF<Bits<PRODUCT>>,
@@ -60,16 +61,16 @@ impl Default for IcrcPatch {
 impl Logic for IcrcPatch {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, factor, multiplier, product, late_alignment, rotated);
+        clock!(self, clock, factor, product, late_alignment, rotated);
         self.factors.address.next = self.udp_length.val();
         self.factor.d.next = self.factors.data.val();
-        self.multiplier.d.next = (self.port_flips.val() << 8) | (self.port_flips.val() >> 8);
         self.late_alignment.d.next = self.alignment.val();
 
+        self.multiplier.next = (self.port_flips.val() << 8) | (self.port_flips.val() >> 8);
         self.shifted.next = bit_cast::<PRODUCT, 32>(self.factor.q.val());
         self.sum.next = 0.into();
         for i in 0..16 {
-            if self.multiplier.q.val().get_bit(i) {
+            if self.multiplier.val().get_bit(i) {
                 self.sum.next = self.sum.val() ^ self.shifted.val();
             }
             self.shifted.next = self.shifted.val() << 1;

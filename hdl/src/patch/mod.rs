@@ -2,30 +2,47 @@
 
 mod checksum;
 mod icrc;
+mod port;
 
+use heddle_abi::routing::port_flips;
 use rust_hdl::prelude::*;
 
-use crate::abi::{Action, Fate, Fields};
+use crate::abi::{Action, Fate, Fields, ROUTE_BITS};
 use crate::buffer::NewNote;
 use crate::bundle::bundle;
 use crate::frame::{
     CELL, Chain, Checksums, Descriptor, LinkHeader, Note, Patch, Rewrap, Shape, Traits, Verdict,
 };
-use crate::parts::{Delay, ReverseBytes};
+use crate::parts::{Delay, Gf2Matrix};
 use crate::rewrap::{Outer, WithRewrap};
+use crate::state;
 pub use checksum::ChecksumPatch;
 pub use icrc::IcrcPatch;
+use port::PortPatch;
 
-/// The clocks that the [`Patcher`] takes.
-const LATENCY: usize = 9;
+/// The clocks that the [`Patcher`] takes. There is none to spare: an idle egress reads the note in
+/// the next.
+const LATENCY: usize = state::LATENCY + 4;
+/// The clock in which a frame's mark is known, and work on its checksums begins.
+const MARKED: usize = state::LATENCY - 2;
 
 bundle! {
-    /// A frame's editable fields, before and after.
+    /// What the checksums are patched from.
     struct Change {
         old_port: Bits<16>,
-        new_port: Bits<16>,
         old_ip: IpWord,
         new_ip: IpWord,
+        checksums: Checksums,
+        alignment: Bits<2>,
+    }
+}
+
+bundle! {
+    /// What decides a frame's source port, beside its route.
+    struct PortChoice {
+        /// Those that an action asks for.
+        flips: Bits<16>,
+        takes_route: bool,
     }
 }
 
@@ -49,7 +66,9 @@ bundle! {
         port: Bits<1>,
         leaves: bool,
         restore: Rewrap,
-        flow_label: Bits<20>,
+        /// As received.
+        outer: Outer,
+        ip_checksum: Bits<16>,
     }
 }
 
@@ -73,6 +92,8 @@ pub struct Patcher {
     pub verdict: Signal<In, Verdict>,
     /// Six clocks later: the frame gets a CE mark.
     pub marked: Signal<In, Bit>,
+    /// Two clocks after that: the route that it takes.
+    pub route: Signal<In, Bits<ROUTE_BITS>>,
     pub port_macs: [Signal<In, Bits<48>>; 2],
     /// For the buffer of each port.
     pub notes: [Signal<Out, NewNote>; 2],
@@ -85,48 +106,37 @@ pub struct Patcher {
     link: Signal<Local, LinkHeader>,
     chain: Signal<Local, Chain>,
     word: Signal<Local, IpWord>,
-    draft: Delay<Draft, LATENCY>,
-    change: Signal<Local, Change>,
-    // Clock 0: the ICRC's flips begin.
-    icrc: IcrcPatch,
-    // Clock 2: the UDP checksum takes in the port.
-    change_2: Delay<Change, 2>,
-    checksums_2: Delay<Checksums, 2>,
-    udp_port: ChecksumPatch,
-    // Clock 4: it takes in half of the ICRC.
-    checksums_4: Delay<Checksums, 2>,
-    old_icrc: ReverseBytes<32>,
-    new_icrc: ReverseBytes<32>,
-    udp_high: ChecksumPatch,
-    // Clock 6: it takes in the other half, and the IP checksum its fields.
-    old_low: Delay<Bits<16>, 2>,
-    new_low: Delay<Bits<16>, 2>,
-    change_6: Delay<Change, 4>,
-    checksums_6: Delay<Checksums, 2>,
-    udp_low: ChecksumPatch,
+    outer: Signal<Local, Outer>,
+    // Clock 6: the checksums begin.
+    change: Delay<Change, MARKED>,
+    source: PortPatch,
     ip: ChecksumPatch,
-    // Clock 8: all is known.
-    change_8: Delay<Change, 2>,
-    checksums_8: Delay<Checksums, 2>,
-    flips_8: Delay<Bits<32>, 4>,
     old_word: Signal<Local, Bits<16>>,
     new_word: Signal<Local, Bits<16>>,
-    flips: DFF<Patch>,
-    change_9: DFF<Change>,
-    checksums_9: DFF<Checksums>,
-    outer: Signal<Local, Outer>,
+    // Clock 8: the port is chosen.
+    choice: Delay<PortChoice, { state::LATENCY }>,
+    route_flips: Gf2Matrix<ROUTE_BITS, 16>,
+    // Clock 12: all is known.
+    draft: Delay<Draft, LATENCY>,
+    word_flips: Delay<Bits<16>, { LATENCY - MARKED }>,
+    late_checksum: Delay<Bits<16>, { LATENCY - MARKED - 2 }>,
     patch: Signal<Local, Patch>,
     restored: WithRewrap,
     note: Signal<Local, Note>,
     new_note: Signal<Local, NewNote>,
 }
 
+impl Patcher {
+    pub fn new() -> Self {
+        let route_flips = Gf2Matrix::new(|bit| port_flips(1 << bit).into());
+        Self { route_flips, ..Default::default() }
+    }
+}
+
 impl Logic for Patcher {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, icrc, change_2, checksums_2, udp_port, checksums_4, udp_high);
-        clock!(self, clock, old_low, new_low, change_6, checksums_6, udp_low, ip);
-        clock!(self, clock, change_8, checksums_8, flips_8, flips, draft, change_9, checksums_9);
+        clock!(self, clock, change, source, ip, choice, draft, word_flips, late_checksum);
         self.action.next = self.verdict.val().action;
         self.fields.next = self.descriptor.val().fields;
         self.shape.next = self.descriptor.val().shape;
@@ -137,7 +147,12 @@ impl Logic for Patcher {
         self.draft.d.next = 0.into();
         self.draft.d.next.shape = self.shape.val();
         self.draft.d.next.restore = self.descriptor.val().restore;
-        self.draft.d.next.flow_label = self.traits.val().flow_label;
+        self.outer.next.src_port = self.fields.val().src_port;
+        self.outer.next.udp_checksum = self.checksums.val().udp;
+        self.outer.next.ecn = self.traits.val().ecn;
+        self.outer.next.flow_label = self.traits.val().flow_label;
+        self.draft.d.next.outer = self.outer.val();
+        self.draft.d.next.ip_checksum = self.checksums.val().ip;
         self.draft.d.next.head = self.chain.val().head;
         self.draft.d.next.port = self.fields.val().port;
         // A frame that found no cell has no head of its own to write at.
@@ -145,15 +160,18 @@ impl Logic for Patcher {
             && self.verdict.val().leaves
             && !self.descriptor.val().overflowed;
 
-        self.change.next.old_port = self.fields.val().src_port;
-        self.change.next.new_port = self.fields.val().src_port;
+        self.choice.d.next.takes_route = !self.action.val().set_src_port;
+        self.choice.d.next.flips = 0.into();
+        if self.action.val().set_src_port && self.fields.val().has_bth {
+            self.choice.d.next.flips = self.fields.val().src_port ^ self.action.val().src_port;
+        }
+        self.change.d.next.old_port = self.fields.val().src_port;
+        self.change.d.next.checksums = self.checksums.val();
+        self.change.d.next.alignment = bit_cast::<2, 14>(self.shape.val().end);
         self.word.next.ttl = self.traits.val().ttl;
         self.word.next.dscp = self.fields.val().dscp;
         self.word.next.ecn = self.traits.val().ecn;
-        self.change.next.old_ip = self.word.val();
-        if self.action.val().set_src_port && self.fields.val().has_bth {
-            self.change.next.new_port = self.action.val().src_port;
-        }
+        self.change.d.next.old_ip = self.word.val();
         if self.action.val().set_dscp && self.fields.val().has_ip {
             self.word.next.dscp = self.action.val().dscp;
         }
@@ -167,85 +185,57 @@ impl Logic for Patcher {
                 self.draft.d.next.src_mac = self.link.val().src_mac ^ self.port_macs[1].val();
             }
         }
-        self.change.next.new_ip = self.word.val();
-        self.icrc.port_flips.next = self.change.val().old_port ^ self.change.val().new_port;
-        self.icrc.udp_length.next = self.checksums.val().udp_length;
-        self.icrc.alignment.next = bit_cast::<2, 14>(self.shape.val().end);
+        self.change.d.next.new_ip = self.word.val();
 
-        self.change_2.d.next = self.change.val();
-        self.checksums_2.d.next = self.checksums.val();
-        self.udp_port.checksum.next = self.checksums_2.q.val().udp;
-        self.udp_port.old_word.next = self.change_2.q.val().old_port;
-        self.udp_port.new_word.next = self.change_2.q.val().new_port;
-
-        self.checksums_4.d.next = self.checksums_2.q.val();
-        self.old_icrc.of.next = self.checksums_4.q.val().icrc;
-        self.new_icrc.of.next = self.checksums_4.q.val().icrc ^ self.icrc.flips.val();
-        self.udp_high.checksum.next = self.udp_port.patched.val();
-        self.udp_high.old_word.next = self.old_icrc.is.val().get_bits::<16>(16);
-        self.udp_high.new_word.next = self.new_icrc.is.val().get_bits::<16>(16);
-
-        self.old_low.d.next = self.old_icrc.is.val().get_bits::<16>(0);
-        self.new_low.d.next = self.new_icrc.is.val().get_bits::<16>(0);
-        self.udp_low.checksum.next = self.udp_high.patched.val();
-        self.udp_low.old_word.next = self.old_low.q.val();
-        self.udp_low.new_word.next = self.new_low.q.val();
-        self.change_6.d.next = self.change_2.q.val();
-        self.checksums_6.d.next = self.checksums_4.q.val();
-        self.ip.checksum.next = self.checksums_6.q.val().ip;
-        self.word.next = self.change_6.q.val().new_ip;
+        self.source.old_port.next = self.change.q.val().old_port;
+        self.source.checksums.next = self.change.q.val().checksums;
+        self.source.alignment.next = self.change.q.val().alignment;
+        self.word.next = self.change.q.val().new_ip;
         if self.marked.val() {
             self.word.next.ecn = !bits::<2>(0);
         }
-        self.ip.old_word.next = self.change_6.q.val().old_ip.into();
-        self.ip.new_word.next = self.word.val().into();
+        self.old_word.next = self.change.q.val().old_ip.into();
+        self.new_word.next = self.word.val().into();
+        self.checksums.next = self.change.q.val().checksums;
+        self.ip.checksum.next = self.checksums.val().ip;
+        self.ip.old_word.next = self.old_word.val();
+        self.ip.new_word.next = self.new_word.val();
+        self.word_flips.d.next = self.old_word.val() ^ self.new_word.val();
 
-        self.change_8.d.next = self.change_6.q.val();
-        self.change_8.d.next.new_ip = self.word.val();
-        self.checksums_8.d.next = self.checksums_6.q.val();
-        self.flips_8.d.next = self.icrc.flips.val();
-        self.flips.d.next = 0.into();
-        self.flips.d.next.icrc = self.flips_8.q.val();
-        self.flips.d.next.src_port =
-            self.change_8.q.val().old_port ^ self.change_8.q.val().new_port;
-        self.old_word.next = self.change_8.q.val().old_ip.into();
-        self.new_word.next = self.change_8.q.val().new_ip.into();
-        self.word.next = (self.old_word.val() ^ self.new_word.val()).into();
-        self.flips.d.next.ttl = self.word.val().ttl;
-        self.flips.d.next.dscp = self.word.val().dscp;
-        self.flips.d.next.ecn = self.word.val().ecn;
-        if self.old_word.val() != self.new_word.val() {
-            self.flips.d.next.ip_checksum = self.checksums_8.q.val().ip ^ self.ip.patched.val();
-        }
-        // A UDP checksum of zero means none, so a sum of zero is sent as ones.
-        if self.change_8.q.val().old_port != self.change_8.q.val().new_port
-            && self.checksums_8.q.val().udp.any()
-        {
-            self.flips.d.next.udp_checksum = !self.checksums_8.q.val().udp;
-            if self.udp_low.patched.val().any() {
-                self.flips.d.next.udp_checksum =
-                    self.checksums_8.q.val().udp ^ self.udp_low.patched.val();
-            }
+        self.late_checksum.d.next = self.ip.patched.val();
+        self.route_flips.vector.next = self.route.val();
+        self.source.port_flips.next = self.choice.q.val().flips;
+        if self.choice.q.val().takes_route {
+            self.source.port_flips.next = self.route_flips.product.val();
         }
 
-        self.change_9.d.next = self.change_8.q.val();
-        self.checksums_9.d.next = self.checksums_8.q.val();
+        self.word.next = self.word_flips.q.val().into();
+        self.patch.next = 0.into();
+        self.patch.next.icrc = self.source.flips.val().icrc;
+        self.patch.next.src_port = self.source.flips.val().src_port;
+        self.patch.next.udp_checksum = self.source.flips.val().udp_checksum;
+        self.patch.next.ttl = self.word.val().ttl;
+        self.patch.next.dscp = self.word.val().dscp;
+        self.patch.next.ecn = self.word.val().ecn;
+        if self.word_flips.q.val().any() {
+            self.patch.next.ip_checksum =
+                self.draft.q.val().ip_checksum ^ self.late_checksum.q.val();
+        }
+        self.patch.next.dst_mac = self.draft.q.val().dst_mac;
+        self.patch.next.src_mac = self.draft.q.val().src_mac;
 
-        self.word.next = self.change_9.q.val().new_ip;
-        self.outer.next.src_port = self.change_9.q.val().new_port;
+        self.outer.next = self.draft.q.val().outer;
+        self.outer.next.src_port = self.outer.val().src_port ^ self.patch.val().src_port;
         self.outer.next.udp_checksum =
-            self.checksums_9.q.val().udp ^ self.flips.q.val().udp_checksum;
-        self.outer.next.ecn = self.word.val().ecn;
-        self.outer.next.flow_label = self.draft.q.val().flow_label;
+            self.outer.val().udp_checksum ^ self.patch.val().udp_checksum;
+        self.outer.next.ecn = self.outer.val().ecn ^ self.patch.val().ecn;
         self.edited.next.outer = self.outer.val();
-        self.edited.next.ip_checksum = self.checksums_9.q.val().ip ^ self.flips.q.val().ip_checksum;
+        self.edited.next.ip_checksum =
+            self.draft.q.val().ip_checksum ^ self.patch.val().ip_checksum;
         self.edited.next.shape = self.draft.q.val().shape;
         self.edited.next.head = self.draft.q.val().head;
         self.edited.next.valid = self.draft.q.val().leaves && self.draft.q.val().port == 0;
 
-        self.patch.next = self.flips.q.val();
-        self.patch.next.dst_mac = self.draft.q.val().dst_mac;
-        self.patch.next.src_mac = self.draft.q.val().src_mac;
         self.restored.patch.next = self.patch.val();
         self.restored.rewrap.next = self.draft.q.val().restore;
         self.note.next.patch = self.restored.both.val();

@@ -1,12 +1,15 @@
 //! The record of each flow.
 
 mod banks;
+mod follower;
+mod recency;
+mod steering;
 mod update;
 
 use heddle_abi::Sizes;
 use rust_hdl::prelude::*;
 
-use crate::abi::{EPOCH_BITS, FLOW_BITS, Record, Sample, TICK_BITS};
+use crate::abi::{EPOCH_BITS, FLOW_BITS, ROUTE_BITS, Record, Sample, TICK_BITS};
 use crate::access::{self, Access};
 use crate::parts::{Delay, LutRam};
 use update::CNP_TICK;
@@ -25,13 +28,19 @@ pub struct FlowState {
     pub valid: Signal<In, Bit>,
     pub flow: Signal<In, Bits<FLOW_BITS>>,
     pub sample: Signal<In, Sample>,
+    /// It came in by the fabric port.
+    pub inbound: Signal<In, Bit>,
+    pub wanted_route: Signal<In, Bits<ROUTE_BITS>>,
     /// Its slot has its sender's QP.
     pub paired: Signal<In, Bit>,
     /// Six clocks later: it leaves with a CE mark.
     pub congested: Signal<In, Bit>,
     pub cnp_ticks: Signal<In, Bits<8>>,
+    pub reroute_gap: Signal<In, Bits<16>>,
     /// Two clocks after that: it is to be answered with a CNP.
     pub notifies: Signal<Out, Bit>,
+    /// In the same clock: the route that it takes. 0 if it was not `valid`.
+    pub route: Signal<Out, Bits<ROUTE_BITS>>,
     pub ticks: Signal<In, Bits<TICK_BITS>>,
     pub epoch: Signal<In, Bits<EPOCH_BITS>>,
     pub access: Signal<In, Access>,
@@ -46,6 +55,8 @@ pub struct FlowState {
     same: Signal<Local, Bits<LATENCY>>,
     late_same: Delay<Bits<LATENCY>, { access::LATENCY - 1 }>,
     late_sample: Delay<Sample, { LATENCY - 1 }>,
+    late_inbound: Delay<Bit, { LATENCY - 1 }>,
+    late_wanted: Delay<Bits<ROUTE_BITS>, { LATENCY - 1 }>,
     /// The last eight results, each at the `turn` in which it was made.
     results: LutRam<Record, 3>,
     turn: DFF<Bits<3>>,
@@ -59,7 +70,10 @@ pub struct FlowState {
     wants_cnp: DFF<Bit>,
     now: DFF<Bits<TICK_BITS>>,
     cnp_horizon: DFF<Bits<CNP_TICK>>,
+    gap: DFF<Bits<TICK_BITS>>,
+    idle_horizon: DFF<Bits<TICK_BITS>>,
     notifying: DFF<Bit>,
+    taken: DFF<Bits<ROUTE_BITS>>,
     update: update::Update,
     result: DFF<Record>,
 }
@@ -79,6 +93,7 @@ impl Logic for FlowState {
         clock!(self, clock, banks, late_same, late_sample, results, turn, result_turn);
         clock!(self, clock, is_pending, follows, freshest, result);
         clock!(self, clock, late_paired, wants_cnp, now, cnp_horizon, notifying);
+        clock!(self, clock, late_inbound, late_wanted, gap, idle_horizon, taken);
         self.banks.host.next = self.access.val();
         self.banks.host_written.next = self.written.val();
         self.granted.next = self.banks.granted.val();
@@ -89,6 +104,8 @@ impl Logic for FlowState {
         self.banks.lookup.next.index = self.flow.val();
         self.late_paired.d.next = self.valid.val() && self.paired.val();
         self.late_sample.d.next = self.sample.val();
+        self.late_inbound.d.next = self.inbound.val();
+        self.late_wanted.d.next = self.wanted_route.val();
         self.earlier.next.read = false;
         self.earlier.next.write = self.valid.val();
         self.earlier.next.index = self.flow.val();
@@ -126,6 +143,9 @@ impl Logic for FlowState {
         self.now.d.next = self.ticks.val();
         self.cnp_horizon.d.next = self.ticks.val().get_bits::<CNP_TICK>(0)
             - bit_cast::<CNP_TICK, 8>(self.cnp_ticks.val());
+        self.gap.d.next = bit_cast::<TICK_BITS, 16>(self.reroute_gap.val())
+            .replace_bit(16, !self.reroute_gap.val().any());
+        self.idle_horizon.d.next = self.ticks.val() - self.gap.q.val();
 
         self.update.old.next = self.freshest.q.val();
         if self.follows.q.val() {
@@ -137,6 +157,15 @@ impl Logic for FlowState {
         self.update.cnp_horizon.next = self.cnp_horizon.q.val();
         self.notifying.d.next = self.update.notifies.val();
         self.notifies.next = self.notifying.q.val();
+        self.update.inbound.next = self.late_inbound.q.val();
+        self.update.wanted_route.next = self.late_wanted.q.val();
+        self.update.idle_horizon.next = self.idle_horizon.q.val();
+        self.earlier.next = self.pending[6].q.val();
+        self.taken.d.next = 0.into();
+        if self.earlier.val().write {
+            self.taken.d.next = self.update.route.val();
+        }
+        self.route.next = self.taken.q.val();
         self.update.epoch.next = self.epoch.val();
         self.result.d.next = self.update.updated.val();
         self.turn.d.next = self.turn.q.val() + 1;

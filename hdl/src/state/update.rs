@@ -1,14 +1,13 @@
-use heddle_abi::flow::PSN_WINDOW_BITS;
 use heddle_abi::layout::width_of;
 use rust_hdl::prelude::*;
 
-use crate::abi::{EPOCH_BITS, Nak, Order, Record, Sample, Sequence, TICK_BITS, Transport};
+use super::follower::Follower;
+use super::recency::Recency;
+use super::steering::Steering;
+use crate::abi::{EPOCH_BITS, Nak, ROUTE_BITS, Record, Sample, TICK_BITS, Transport};
 
 /// The width of the time of a flow's last CNP.
 pub const CNP_TICK: usize = width_of::<heddle_abi::Record>("last_cnp");
-
-// The kernel cannot name it.
-const _: () = assert!(PSN_WINDOW_BITS == 16);
 
 /// A flow's record after one more frame, in the same clock.
 #[derive(LogicBlock, Default)]
@@ -21,36 +20,41 @@ pub struct Update {
     pub congested: Signal<In, Bit>,
     /// The low bits of the time, less the ticks between CNPs.
     pub cnp_horizon: Signal<In, Bits<CNP_TICK>>,
+    pub inbound: Signal<In, Bit>,
+    pub wanted_route: Signal<In, Bits<ROUTE_BITS>>,
+    /// The time, less the idle gap.
+    pub idle_horizon: Signal<In, Bits<TICK_BITS>>,
+    pub route: Signal<Out, Bits<ROUTE_BITS>>,
     pub notifies: Signal<Out, Bit>,
     pub updated: Signal<Out, Record>,
-    highest: Signal<Local, Sequence>,
-    /// How far the frame is behind the highest PSN.
-    lag: Signal<Local, Bits<24>>,
-    now: Signal<Local, Bits<CNP_TICK>>,
-    is_recent: Signal<Local, Bit>,
-    advanced: Signal<Local, Sequence>,
+    follower: Follower,
+    last_frame: Recency<TICK_BITS>,
+    last_cnp: Recency<CNP_TICK>,
+    steering: Steering,
 }
 
 impl Logic for Update {
     #[hdl_gen]
     fn update(&mut self) {
-        self.highest.next = self.old.val().sequence;
-        self.lag.next = self.highest.val().psn - self.sample.val().psn;
-        self.advanced.next.known = true;
-        self.advanced.next.open = self.sample.val().spans;
-        self.advanced.next.psn = self.sample.val().psn;
+        self.follower.old.next = self.old.val().sequence;
+        self.follower.sample.next = self.sample.val();
 
-        // Two comparisons side by side are shallower than a subtraction and then one.
-        self.now.next = self.ticks.val().get_bits::<CNP_TICK>(0);
-        if self.cnp_horizon.val() > self.now.val() {
-            self.is_recent.next = self.old.val().last_cnp > self.cnp_horizon.val()
-                || self.old.val().last_cnp <= self.now.val();
-        } else {
-            self.is_recent.next = self.old.val().last_cnp > self.cnp_horizon.val()
-                && self.old.val().last_cnp <= self.now.val();
-        }
+        self.last_frame.stamp.next = self.old.val().last_seen;
+        self.last_frame.horizon.next = self.idle_horizon.val();
+        self.last_frame.now.next = self.ticks.val();
+        self.steering.old.next = self.old.val().routing;
+        self.steering.wanted.next = self.wanted_route.val();
+        self.steering.sample.next = self.sample.val();
+        self.steering.was_idle.next = !self.last_frame.is_recent.val();
+        self.steering.is_retransmission.next = self.follower.is_retransmission.val();
+        self.steering.lags.next = self.follower.lags.val();
+        self.route.next = self.steering.route.val();
+
+        self.last_cnp.stamp.next = self.old.val().last_cnp;
+        self.last_cnp.horizon.next = self.cnp_horizon.val();
+        self.last_cnp.now.next = self.ticks.val().get_bits::<CNP_TICK>(0);
         self.notifies.next = self.congested.val()
-            && !self.is_recent.val()
+            && !self.last_cnp.is_recent.val()
             && !self.sample.val().icrc_error
             && (self.sample.val().transport == Transport::Rc
                 || self.sample.val().transport == Transport::Uc
@@ -58,15 +62,17 @@ impl Logic for Update {
 
         self.updated.next = self.old.val();
         if self.notifies.val() {
-            self.updated.next.last_cnp = self.now.val();
+            self.updated.next.last_cnp = self.ticks.val().get_bits::<CNP_TICK>(0);
         }
+        self.updated.next.routing = self.steering.updated.val();
         self.updated.next.epoch = self.epoch.val();
         if self.sample.val().icrc_error {
             self.updated.next.icrc_errors = self.old.val().icrc_errors + 1;
         } else {
             self.updated.next.packets = self.old.val().packets + 1;
             self.updated.next.bytes =
-                self.old.val().bytes + bit_cast::<36, 14>(self.sample.val().length);
+                self.old.val().bytes + bit_cast::<34, 14>(self.sample.val().length);
+            self.updated.next.inbound = self.inbound.val();
             self.updated.next.last_seen = self.ticks.val();
             if self.sample.val().transport != Transport::Unknown {
                 self.updated.next.transport = self.sample.val().transport;
@@ -86,20 +92,11 @@ impl Logic for Update {
                 self.updated.next.last_fatal = self.sample.val().nak;
             }
 
-            if self.sample.val().order == Order::Reliable
-                && self.highest.val().known
-                && !self.lag.val().get_bits::<8>(16).any()
-            {
+            self.updated.next.sequence = self.follower.updated.val();
+            if self.follower.is_retransmission.val() {
                 self.updated.next.retransmissions = self.old.val().retransmissions + 1;
-            } else if self.sample.val().order != Order::Unordered {
-                self.updated.next.sequence = self.advanced.val();
             }
-            if self.sample.val().order != Order::Unordered
-                && self.highest.val().known
-                && !self.highest.val().open
-                && self.lag.val().get_bits::<8>(16).all()
-                && !self.lag.val().get_bits::<16>(0).all()
-            {
+            if self.follower.is_gap.val() {
                 self.updated.next.gaps = self.old.val().gaps + 1;
             }
         }

@@ -110,6 +110,7 @@ fn each_counter_of_a_record_wraps_on_its_own() {
             sequence,
             last_cnp: record.last_cnp,
             tenant: record.tenant,
+            routing: wrapped.routing,
             ..Record::default()
         };
         assert_eq!(wrapped, wanted);

@@ -15,4 +15,5 @@ mod pfc;
 mod qos;
 mod relay;
 mod reports;
+mod routes;
 pub mod support;

@@ -85,7 +85,7 @@ fn counts_go_on_past_the_wrap_of_the_cards_counters() {
     on_each_engine(|engine| {
         let bench = small_card(engine);
         let (flow, index) = (FlowId(3), KeyHash::of(&key(0)).slots(&Sizes::SMALL)[5]);
-        let (packets, bytes, ce_marks) = ((1 << 28) - 2, (1 << 36) - 1, (1 << 26) - 2);
+        let (packets, bytes, ce_marks) = ((1 << 26) - 3, (1 << 34) - 1, (1 << 26) - 2);
         let record = Record { packets, bytes, ce_marks, ..Record::default() };
         let slot = Slot { key: key(0), valid: true, flow, ..Slot::default() };
         plant(&bench, &[Command::WriteRecord { flow, record }, Command::WriteSlot { index, slot }]);

@@ -162,11 +162,13 @@ impl Dice {
         let ports = [(); 2].map(|()| PortSettings { storm_ns: 0, lossy_limit: 0, ..self.any() });
         // A flow then has one CNP in a burst.
         let cnp_ticks = if metered && !self.one_in(4) { u8::MAX } else { 0 };
+        // Longer than any burst, so that the RTL's lag decides no route.
+        let reroute_gap = self.pick(&[0, 0x4000, 0xFFFF]);
         Settings {
             rates,
             priorities,
             ports,
-            card: CardSettings { cnp_ticks, ..self.any() },
+            card: CardSettings { cnp_ticks, reroute_gap, ..self.any() },
             ..Settings::default()
         }
     }
