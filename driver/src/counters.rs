@@ -5,7 +5,7 @@ use heddle_abi::{Class, Counter, Fate, PortId, PriorityCounter, Register};
 
 use crate::bus::Bus;
 use crate::registers::Registers;
-use crate::{InputError, Result};
+use crate::{InputError, Reroutes, Result};
 
 const FIRST_CLASS: usize = Counter::ALL.len();
 const FIRST_FATE: usize = FIRST_CLASS + Class::ALL.len();
@@ -190,13 +190,19 @@ pub struct Counters {
     ports: [PortCounters; 2],
     /// The frames with a good ICRC that were reported to this driver, and that no flow counts.
     pub unattributed_misses: u64,
+    /// The new routes that this driver has given.
+    pub reroutes: Reroutes,
 }
 
 impl Counters {
-    pub(crate) fn read(bus: &mut impl Bus, unattributed_misses: u64) -> Result<Self> {
+    pub(crate) fn read(
+        bus: &mut impl Bus,
+        unattributed_misses: u64,
+        reroutes: Reroutes,
+    ) -> Result<Self> {
         let [host, fabric] = PortId::ALL;
         let ports = [PortCounters::read(bus, host)?, PortCounters::read(bus, fabric)?];
-        Ok(Self { ports, unattributed_misses })
+        Ok(Self { ports, unattributed_misses, reroutes })
     }
 
     /// One port's.

@@ -34,17 +34,19 @@ impl Entry {
     /// A flow that has no id yet.
     #[inline]
     pub fn staged(FlowSpec { key, action, pinned, tenant }: FlowSpec, now: Duration) -> Self {
+        let action = action.with_route(0);
         Self { tenant, ..Self::new(Slot { key, action, pinned, ..Slot::default() }, now) }
     }
 
     #[inline]
     pub fn spec(&self) -> FlowSpec {
         let Slot { key, action, pinned, .. } = self.slot;
-        FlowSpec { key, action, pinned, tenant: self.tenant }
+        FlowSpec { key, action: action.with_route(0), pinned, tenant: self.tenant }
     }
 
     pub fn change(&mut self, spec: &FlowSpec, now: Duration) {
-        (self.slot.action, self.slot.pinned) = (spec.action, spec.pinned);
+        self.slot.action = spec.action.with_route(self.slot.action.route());
+        self.slot.pinned = spec.pinned;
         self.touched = now.as_nanos() as u64;
     }
 
@@ -64,7 +66,8 @@ impl Entry {
 
     pub fn flow(&self) -> Flow {
         let FlowSpec { key, action, pinned, tenant } = self.spec();
-        let History { tally, last_seen, .. } = self.history.as_deref().copied().unwrap_or_default();
+        let history = self.history.as_deref().copied().unwrap_or_default();
+        let History { tally, last_seen, watch, .. } = history;
         Flow {
             key,
             action,
@@ -75,6 +78,9 @@ impl Entry {
             transport: tally.transport,
             last_fatal: tally.last_fatal,
             last_seen,
+            wanted_route: self.slot.action.route(),
+            routing: history.record().routing,
+            reroutes: watch.reroutes,
         }
     }
 

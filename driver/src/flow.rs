@@ -3,16 +3,16 @@
 use std::time::Duration;
 
 use heddle_abi::settings::TENANTS;
-use heddle_abi::{Action, FlowKey, Layout, Nak, Qpn, Transport};
+use heddle_abi::{Action, FlowKey, Layout, Nak, Qpn, Routing, Transport};
 
-use crate::{Counts, InputError};
+use crate::{Counts, InputError, Reroutes};
 
 /// What a caller wants for a flow.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct FlowSpec {
     /// The flow.
     pub key: FlowKey,
-    /// What to do with its frames.
+    /// What to do with its frames. Without `set_src_port`, its `src_port` is taken as 0.
     pub action: Action,
     /// It does not age.
     pub pinned: bool,
@@ -80,6 +80,12 @@ pub struct Flow {
     pub last_fatal: Nak,
     /// The card's time at the last frame with a good ICRC, to within 1,024 ns.
     pub last_seen: Option<Duration>,
+    /// The route that it is to take. 0 is its sender's own port.
+    pub wanted_route: u8,
+    /// The routes that it does take.
+    pub routing: Routing,
+    /// The new routes that this driver has given it.
+    pub reroutes: Reroutes,
 }
 
 /// The two directions of one connection.

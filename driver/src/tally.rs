@@ -7,6 +7,8 @@ use heddle_abi::flow::{Step, TICK_SHIFT, ticks};
 use heddle_abi::layout::{ones, width_of};
 use heddle_abi::{Nak, Record, Sample, Sequence, Transport};
 
+use crate::rerouting::Watch;
+
 macro_rules! counts {
     ($($(#[$doc:meta])* $name:ident,)*) => {
         /// What a flow has carried. These do not wrap.
@@ -105,6 +107,7 @@ pub(crate) struct History {
     pub tally: Tally,
     /// The card's time at the last frame with a good ICRC.
     pub last_seen: Option<Duration>,
+    pub watch: Watch,
     /// The card's record as last written or read. The tally includes it.
     record: Record,
 }
@@ -126,9 +129,13 @@ impl History {
         self.record
     }
 
-    /// Whether the card has counted a frame since the record that this knows.
-    pub fn is_behind(&self, record: &Record) -> bool {
-        Counts::between(&self.record, record) != Counts::default()
+    pub fn record(&self) -> &Record {
+        &self.record
+    }
+
+    /// What the card has counted since the record that this knows, if anything.
+    pub fn behind(&self, record: &Record) -> Option<Counts> {
+        Some(Counts::between(&self.record, record)).filter(|&gained| gained != Counts::default())
     }
 
     /// Counts what the card's record has gained. `now` is the card's time after it was read.
@@ -188,7 +195,7 @@ mod tests {
             let on_card = Record::unpack(&truth.to_record().pack());
             history.absorb(&on_card, Duration::ZERO);
             assert_eq!(history.tally.counts, truth);
-            assert!(!history.is_behind(&on_card));
+            assert_eq!(history.behind(&on_card), None);
         }
     }
 
@@ -221,7 +228,7 @@ mod tests {
         history.add(&sample, Duration::ZERO);
         let seed = history.seed();
         history.add(&sample, Duration::ZERO);
-        assert!(!history.is_behind(&seed));
+        assert_eq!(history.behind(&seed), None);
         history.absorb(&Record { packets: 2, bytes: 200, ..seed }, Duration::ZERO);
         assert_eq!(history.tally.counts, Counts { packets: 3, bytes: 300, ..Counts::default() });
     }

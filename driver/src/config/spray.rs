@@ -22,6 +22,8 @@ use super::{Buffer, ConfigText, Mistake};
 const PATIENCE_NS: u32 = 100_000;
 const SETTLE_NS: u32 = 200_000;
 const SILENCE_NS: u32 = 10_000_000;
+const REROUTE_GAP_NS: u32 = 1_000_000;
+const REROUTE_HOLD_NS: u32 = 200_000_000;
 const LARGEST_PATH_MTU: usize = 4096;
 
 #[derive(Deserialize)]
@@ -33,6 +35,9 @@ pub(super) struct SprayText {
     patience: Option<Spanned<Nanoseconds>>,
     settle: Option<Spanned<Nanoseconds>>,
     silence: Option<Spanned<Nanoseconds>>,
+    reroute: Option<bool>,
+    reroute_gap: Option<Spanned<Nanoseconds>>,
+    reroute_hold: Option<Nanoseconds>,
 }
 
 pub(super) fn compile(text: &ConfigText, policy: &mut Policy) -> Result<(), Mistake> {
@@ -76,6 +81,13 @@ pub(super) fn compile(text: &ConfigText, policy: &mut Policy) -> Result<(), Mist
         silence,
         ..SpraySettings::default()
     };
+
+    // Two frames whose ticks are one apart can be back to back.
+    policy.settings.card.reroute_gap = ticks(&spray.reroute_gap, REROUTE_GAP_NS)? + 1;
+    if spray.reroute != Some(false) {
+        let hold = spray.reroute_hold.as_ref().map_or(REROUTE_HOLD_NS, |time| time.0);
+        policy.settings.card.reroute_hold_ms = hold.div_ceil(1_000_000) as u16;
+    }
 
     let prefixes = &spray.prefixes.get_ref().0;
     if prefixes.is_empty() {

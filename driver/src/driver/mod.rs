@@ -5,6 +5,7 @@ mod configure;
 mod frames;
 mod learn;
 mod pairing;
+mod reroute;
 mod sweep;
 mod table;
 mod tenants;
@@ -23,7 +24,9 @@ use crate::policy::HeldPolicy;
 use crate::registers::Registers;
 use crate::rings::Rings;
 use crate::stream::Stream;
-use crate::{CounterId, Counters, Error, Flow, FlowEvent, InputError, Options, Result, Traffic};
+use crate::{
+    CounterId, Counters, Error, Flow, FlowEvent, InputError, Options, Reroutes, Result, Traffic,
+};
 
 pub use tenants::{Quotas, Usage};
 
@@ -50,6 +53,7 @@ pub struct Driver<B> {
     exchanges: Exchanges,
     stream: Stream,
     unattributed_misses: u64,
+    reroutes: Reroutes,
     /// The bus's time at the last sweep.
     swept_at: Duration,
     /// No flow has been idle from before this time of the card's.
@@ -78,6 +82,7 @@ impl<B: Bus> Driver<B> {
             exchanges: Exchanges::default(),
             stream: Stream::new(EVENTS_PER_FLOW * slots + EVENTS_PER_REPORT * reports, slots),
             unattributed_misses: 0,
+            reroutes: Reroutes::default(),
             swept_at: rings.bus.now(),
             oldest_activity: Duration::ZERO,
             failure: None,
@@ -93,7 +98,7 @@ impl<B: Bus> Driver<B> {
     }
 
     /// Does the driver's regular work: learns from the reports that have come, and when a sweep
-    /// is due, brings the counts up to date and ages flows. Returns the number of reports.
+    /// is due, updates the counts, and reroutes and ages flows. Returns the number of reports.
     ///
     /// With [`Traffic::Paused`], every report has been read and every flow that it taught is in
     /// the card's table when this returns.
@@ -157,7 +162,7 @@ impl<B: Bus> Driver<B> {
 
     /// Reads all the counters, with a register read for each.
     pub fn counters(&mut self) -> Result<Counters> {
-        self.guard(|driver| Counters::read(&mut driver.rings.bus, driver.unattributed_misses))
+        self.guard(|it| Counters::read(&mut it.rings.bus, it.unattributed_misses, it.reroutes))
     }
 
     /// Reads one counter, with a duration in nanoseconds.

@@ -5,15 +5,16 @@ use std::time::Duration;
 use heddle_abi::{Command, Event, FlowId, Record};
 
 use super::Driver;
+use super::reroute::Gains;
 use crate::bus::Bus;
 use crate::entries::Entry;
 use crate::registers::Registers;
 use crate::rings::wrong_answer;
 use crate::tally::History;
-use crate::{EndReason, Result};
+use crate::{Counts, EndReason, Result};
 
 impl<B: Bus> Driver<B> {
-    /// Brings all counts up to date, and returns the card's time up to which they are.
+    /// Brings all counts up to date and reroutes by them. Returns the card's time up to which they are.
     pub(super) fn sweep(&mut self) -> Result<Duration> {
         self.swept_at = self.rings.bus.now();
         let began = self.rings.bus.card_time()?;
@@ -26,21 +27,28 @@ impl<B: Bus> Driver<B> {
         self.rings.ask(Command::SweepRecords { first: FlowId(0), count }, count)?;
         let answers = self.rings.finish()?;
         let now = self.rings.bus.card_time()?;
+        let mut gains = Gains::default();
         for answer in answers {
             match answer {
-                Event::Swept { flow, record } if flow.0 < count => self.absorb(flow, &record, now),
+                Event::Swept { flow, record } if flow.0 < count => {
+                    let gained = self.absorb(flow, &record, now).filter(|_| self.is_watched(flow));
+                    gains.extend(gained.map(|gained| (flow, gained)));
+                }
                 other => return Err(wrong_answer("changed records", Some(other))),
             }
+        }
+        if !gains.is_empty() {
+            self.reroute(&gains, now)?;
         }
         Ok(began)
     }
 
-    /// Counts what a record has gained. That of a free id holds what its last flow left.
-    pub(super) fn absorb(&mut self, id: FlowId, record: &Record, now: Duration) {
-        let Some(entry) = self.entries.get(id) else { return };
-        if entry.history.as_deref().unwrap_or(&History::default()).is_behind(record) {
-            self.update_history(id, |history| history.absorb(record, now));
-        }
+    /// Counts and returns what a record has gained. That of a free id holds what its last flow left.
+    pub(super) fn absorb(&mut self, id: FlowId, record: &Record, now: Duration) -> Option<Counts> {
+        let history = self.entries.get(id)?.history.as_deref();
+        let gained = history.unwrap_or(&History::default()).behind(record)?;
+        self.update_history(id, |history| history.absorb(record, now));
+        Some(gained)
     }
 
     /// Removes the flows that had been idle for too long at `now`.

@@ -195,7 +195,7 @@ impl<B: Bus> Driver<B> {
     fn retire(&mut self, ids: &[FlowId], reason: EndReason) -> Result<()> {
         let on_card: Vec<_> =
             ids.iter().copied().filter(|&id| self.entries[id].slot.valid).collect();
-        self.read_records(&on_card, Self::absorb)?;
+        self.read_records(&on_card, |driver, id, record, now| _ = driver.absorb(id, record, now))?;
         for &id in ids {
             let entry = self.entries.remove(id);
             if let Some(flow) = entry.traffic() {

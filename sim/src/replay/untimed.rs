@@ -14,7 +14,7 @@ pub(super) fn untimed(policy: &Policy) -> Policy {
         ends_pauses,
         ..PortSettings::default()
     };
-    let card = CardSettings { cnp_ticks: 0, ..card };
+    let card = CardSettings { cnp_ticks: 0, reroute_hold_ms: 0, ..card };
     let settings = Settings { ports: ports.map(port), card, ..Settings::default() };
     let mut untimed = Policy { settings, ..policy.clone() };
     untimed.rules.iter_mut().for_each(|rule| rule.outcome.mirror = false);
@@ -33,6 +33,7 @@ pub fn left_out(policy: &Policy) -> Vec<&'static str> {
         ("ECN marking", any(|it| it.marking.most != 0)),
         ("CNP generation", card.cnp_ticks != 0),
         ("spraying", spray.enabled),
+        ("rerouting", card.reroute_hold_ms != 0),
         ("frames for the host", policy.rules.iter().any(|rule| rule.outcome.mirror)),
     ];
     features.into_iter().filter_map(|(name, asked)| asked.then_some(name)).collect()

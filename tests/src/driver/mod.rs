@@ -10,5 +10,6 @@ mod ledger;
 mod pairing;
 mod policy;
 mod quotas;
+mod rerouting;
 mod rig;
 mod table;

@@ -2,6 +2,7 @@ mod lossless;
 mod manual;
 mod neighbours;
 mod relay;
+mod rerouting;
 mod rules;
 mod tenants;
 

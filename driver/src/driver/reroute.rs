@@ -1,0 +1,111 @@
+//! New routes for the outbound flows that suffer on theirs, and that no pair sprays.
+
+use std::collections::BTreeSet;
+use std::net::IpAddr;
+use std::time::Duration;
+
+use heddle_abi::policy::RouteKey;
+use heddle_abi::routing::ROUTES;
+use heddle_abi::spray::{PairKey, Phase};
+use heddle_abi::{Command, Event, Fields, FlowId, FlowKey, Policy, PortId, Slot};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Driver;
+use crate::bus::Bus;
+use crate::rerouting::{Cause, Evidence, Timing};
+use crate::rings::wrong_answer;
+use crate::{Counts, Result};
+
+/// What flows have gained in one sweep.
+pub(super) type Gains = FxHashMap<FlowId, Counts>;
+
+/// Whether a flow is bound for a `[spray]` prefix, and its port is not the user's to set. Its key
+/// does not tell all that a rule can ask, so each rule that may take its frames counts.
+fn may_reroute(policy: &Policy, Slot { key, action, .. }: &Slot) -> bool {
+    let FlowKey { src, dst, vlan, dest_qp } = *key;
+    let (port, ipv6) = (PortId::Host, IpAddr::from(dst).is_ipv6());
+    let bound = RouteKey { dst, vlan, port, ipv6, has_ip: true, ..RouteKey::default() };
+    let route = policy.routes.iter().find(|route| route.matches(&bound));
+    let mut setters = policy.rules.iter().filter(|rule| rule.outcome.action.set_src_port);
+    policy.settings.card.reroute_hold_ms != 0
+        && !policy.settings.spray.draining
+        && route.is_some_and(|route| route.outcome.sprays)
+        && !action.set_src_port
+        && !setters
+            .any(|rule| rule.matches(&Fields { port, vlan, src, dst, dest_qp, ..rule.value }))
+}
+
+impl<B: Bus> Driver<B> {
+    /// Whether [`Self::reroute`] has any use for what this flow gains.
+    pub(super) fn is_watched(&self, id: FlowId) -> bool {
+        self.policy().settings.card.reroute_hold_ms != 0
+            || self.entries[id].slot.action.route() != 0
+    }
+
+    /// Moves the flows that a sweep shows to be congested or timed out, and sends those that may
+    /// no longer be rerouted back to their own port.
+    pub(super) fn reroute(&mut self, gains: &Gains, now: Duration) -> Result<()> {
+        let both_ways = gains.keys().flat_map(|&id| [Some(id), self.partner_id(id)]).flatten();
+        let mut suffering = Vec::new();
+        for id in BTreeSet::from_iter(both_ways) {
+            let cause = self.observe(id, gains, now);
+            let slot = &self.entries[id].slot;
+            if cause.is_none() && slot.action.route() == 0 {
+                continue;
+            }
+            if may_reroute(self.policy(), slot) {
+                suffering.extend(cause.map(|cause| (id, cause)));
+            } else if slot.action.route() != 0 {
+                self.want_route(id, 0)?;
+            }
+        }
+        let sprayed = if suffering.is_empty() { Default::default() } else { self.sprayed()? };
+        for (id, cause) in suffering {
+            let Slot { key, action, .. } = self.entries[id].slot;
+            if !sprayed.contains(&PairKey { local: key.src, remote: key.dst, vlan: key.vlan }) {
+                self.want_route(id, (action.route() + 1) % ROUTES)?;
+                self.update_history(id, |history| history.watch.moved(cause));
+                self.reroutes.count(cause);
+            }
+        }
+        self.rings.finish().map(drop)
+    }
+
+    fn observe(&mut self, id: FlowId, gains: &Gains, now: Duration) -> Option<Cause> {
+        let timing = Timing {
+            hold: Duration::from_millis(self.policy().settings.card.reroute_hold_ms.into()),
+            sweep_period: self.options.sweep_period,
+        };
+        let gained = |id: Option<FlowId>| id.and_then(|id| gains.get(&id).copied());
+        let [sent, returned] =
+            [Some(id), self.partner_id(id)].map(|id| gained(id).unwrap_or_default());
+        let entry = &mut self.entries[id];
+        let history = entry.history.as_mut().filter(|history| !history.record().inbound)?;
+        let (wanted, in_force) = (entry.slot.action.route(), history.record().routing.requests);
+        history.watch.observe(&Evidence { now, sent, returned, wanted, in_force }, timing)
+    }
+
+    fn partner_id(&self, id: FlowId) -> Option<FlowId> {
+        self.partner(&self.entries[id]).map(|partner| partner.slot.flow)
+    }
+
+    fn want_route(&mut self, id: FlowId, route: u8) -> Result<()> {
+        let action = &mut self.entries[id].slot.action;
+        *action = action.with_route(route);
+        self.rewrite(id)
+    }
+
+    /// The peers that have a card, with which this one has a stream.
+    fn sprayed(&mut self) -> Result<FxHashSet<PairKey>> {
+        let count = self.sizes.pairs() as u32;
+        self.rings.ask(Command::ReadPairs { first: 0, count }, count)?;
+        let keys = self.rings.finish()?.into_iter().filter_map(|answer| match answer {
+            Event::Pair { state, .. } => {
+                matches!(state.phase, Phase::Settling | Phase::Spraying | Phase::Ending)
+                    .then_some(Ok(state.key))
+            }
+            other => Some(Err(wrong_answer("pairs", Some(other)))),
+        });
+        keys.collect()
+    }
+}
