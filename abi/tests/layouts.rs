@@ -55,7 +55,7 @@ proptest! {
         register_layouts!(check);
         ring_layouts!(check);
         routing_layouts!(check);
-flow_layouts!(check);
+        flow_layouts!(check);
         frame_layouts!(check);
         opcode_layouts!(check);
         policy_layouts!(check);
