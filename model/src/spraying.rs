@@ -14,7 +14,8 @@ use crate::port::Queued;
 use crate::spray::{Addresses, Arrival, Effect, Message, Spray, wire};
 use crate::{Card, Parsed, parse};
 
-/// The messages that can wait for the wire, beside a probe for each pair. More are lost.
+/// The messages that can wait for the wire, beside one message and one probe for each pair. More
+/// are lost. The RTL needs no such share for each pair, as it sounds their alarms one by one.
 const MOST_MESSAGES: usize = 31;
 
 /// What a card has once spraying has been enabled.
@@ -103,7 +104,7 @@ impl Card {
                 let Some(spraying) = &mut self.tables.spraying else { return };
                 let (queue, most) = match message.trailer.kind {
                     Kind::Probe => (&mut spraying.probes, self.tables.sizes.pairs()),
-                    _ => (&mut spraying.messages, MOST_MESSAGES),
+                    _ => (&mut spraying.messages, MOST_MESSAGES + self.tables.sizes.pairs()),
                 };
                 if queue.len() < most {
                     queue.push_back(message.build(&addresses, settings));
