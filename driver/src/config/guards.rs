@@ -1,8 +1,8 @@
 //! Drops what could carry RDMA past the tenants' entries.
 
-use heddle_abi::Match;
 use heddle_abi::headers::{MAX_TAGS, ROCE_PORT, ether_type, protocol};
 use heddle_abi::policy::{GuardKey, GuardOutcome};
+use heddle_abi::{Match, spray};
 
 use super::pattern::{Pattern, with};
 use super::values::{readable, text};
@@ -78,6 +78,8 @@ const KINDS: &[(&str, &[Sign])] = &[
     ("nsh", &[Ether(0x894F)]),
     ("lisp", &[Udp(4341)]),
     ("teredo", &[Udp(3544)]),
+    // A card that sprays takes these before any guard, and judges what is inside.
+    ("spray", &[Udp(spray::PORT)]),
     ("ip_options", &[Bits(|any| with!(any, options: true))]),
     (
         "ipv6_extensions",

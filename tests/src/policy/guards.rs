@@ -61,6 +61,7 @@ fn evasions() -> Vec<(&'static str, Vec<Vec<u8>>)> {
         ("nsh", ethers(&[0x894F])),
         ("lisp", ports(&[4341])),
         ("teredo", ports(&[3544])),
+        ("spray", ports(&[4797])),
     ]
 }
 

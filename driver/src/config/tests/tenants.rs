@@ -17,7 +17,7 @@ fn a_card_holds_31_tenants() {
     let all = String::from_iter((1..=31).map(|n| tenant(&format!("t{n}"), &format!("vlan = {n}"))));
     let policy = policy(&all);
     assert_eq!((policy.sources.len(), policy.destinations.len()), (36, 31));
-    assert_eq!((policy.sources[30].outcome.tenant, policy.guards.len()), (31, 58));
+    assert_eq!((policy.sources[30].outcome.tenant, policy.guards.len()), (31, 59));
     refused(&format!("{all}^{}", tenant("x", "vlan = 32")), "32 tenants, but a card holds 31");
 }
 
