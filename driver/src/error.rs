@@ -14,8 +14,9 @@ use crate::options::{LEAST_BUFFER_BYTES, LEAST_RING_BITS, MOST_BUFFER_BYTES, MOS
 /// The result of a call to the driver.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a call failed. After any error but [`Error::Input`] and [`Error::Config`], open the card
-/// again: it has kept forwarding, and the new driver adopts its tables.
+/// Why a call failed. After any error but [`Error::Input`], [`Error::Config`] and
+/// [`Error::Undrained`], open the card again: it has kept forwarding, and the new driver adopts its
+/// tables.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The call was refused, and changed nothing.
@@ -24,6 +25,17 @@ pub enum Error {
     /// The configuration does not fit this card. Nothing was changed.
     #[error(transparent)]
     Config(#[from] ConfigError),
+    /// Pairs outlasted a drain. The card goes on draining, under its old policy.
+    #[error(
+        "the card still has {pairs} spraying pairs after draining for {timeout:?}: check that its \
+         fabric port is not paused, then try again"
+    )]
+    Undrained {
+        /// Those that are left.
+        pairs: usize,
+        /// How long the driver waited.
+        timeout: Duration,
+    },
     /// The bus failed.
     #[error(transparent)]
     Bus(#[from] BusError),

@@ -22,6 +22,7 @@ mod pool;
 mod registers;
 mod rerouting;
 mod rings;
+mod spray;
 mod stream;
 mod tally;
 
@@ -33,5 +34,6 @@ pub use frames::{FrameBuffer, Injections, ReceivedFrame};
 pub use options::{Buffers, Options, Traffic};
 pub use policy::digest;
 pub use rerouting::Reroutes;
+pub use spray::{Carried, SprayPair, SprayPath};
 pub use stream::{EndReason, FlowEvent, Miss};
 pub use tally::{Counts, Tally};

@@ -12,9 +12,11 @@ use crate::policy::HeldPolicy;
 
 impl<B: Bus> Driver<B> {
     /// Puts a configuration's policy and quotas in force, and returns what it comes to on this card.
+    /// It drains as [`Self::set_policy`] does.
     pub fn configure(&mut self, config: &Config) -> Result<Plan> {
         let plan = config.plan(self.sizes)?;
         let policy = HeldPolicy::new(&plan.policy)?;
+        self.drain_for(&plan.policy.settings)?;
         // First, as a change of policy may learn flows.
         self.quotas = Quotas::default();
         for (quota, tenant) in self.quotas.0[1..].iter_mut().zip(&plan.tenants) {
@@ -26,8 +28,12 @@ impl<B: Bus> Driver<B> {
 
     /// Replaces the whole policy at once: each frame meets either the old or the new. The first
     /// call opens a card that was built closed. After that, an unchanged policy costs nothing.
+    ///
+    /// If it ends spraying, or changes which frames are sprayed, the card is
+    /// [drained](Self::drain) first.
     pub fn set_policy(&mut self, policy: &Policy) -> Result<()> {
         let policy = HeldPolicy::new(policy)?;
+        self.drain_for(&policy.policy.settings)?;
         self.program(|driver| driver.commit(policy))
     }
 
@@ -46,7 +52,7 @@ impl<B: Bus> Driver<B> {
         self.sizes.closed && !self.policy.is_committed
     }
 
-    fn commit(&mut self, policy: HeldPolicy) -> Result<()> {
+    pub(super) fn commit(&mut self, policy: HeldPolicy) -> Result<()> {
         if policy == self.policy {
             return Ok(());
         }

@@ -6,6 +6,7 @@ mod frames;
 mod learn;
 mod pairing;
 mod reroute;
+mod spraying;
 mod sweep;
 mod table;
 mod tenants;

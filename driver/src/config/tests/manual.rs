@@ -10,6 +10,7 @@ fn every_example_is_accepted_without_a_warning() {
         include_str!("../../../../docs/tenants.md"),
         include_str!("../../../../docs/relay.md"),
         include_str!("../../../../docs/rerouting.md"),
+        include_str!("../../../../docs/spraying.md"),
     ] {
         let examples = Vec::from_iter(page.split("```toml").skip(1));
         assert!(!examples.is_empty());

@@ -4,6 +4,7 @@ mod neighbours;
 mod relay;
 mod rerouting;
 mod rules;
+mod spray;
 mod tenants;
 
 use std::path::Path;
@@ -59,6 +60,7 @@ fn every_section_refuses_unknown_keys() {
         "[relay]",
         "[[relay.route]]",
         "[[relay.node]]",
+        "[spray]",
         "[suppression]",
         "[[neighbour]]",
         "[[rule]]",
