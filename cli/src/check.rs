@@ -2,9 +2,13 @@
 
 use std::path::PathBuf;
 
+use heddle_abi::flow::TICK_SHIFT;
+use heddle_abi::headers::{Ipv4, Ipv6, Udp};
 use heddle_abi::policy::SECTION_ENTRIES;
 use heddle_abi::settings::{PRIORITIES, Trust};
 use heddle_abi::sizes::{BEAT_BYTES, CELL_BYTES};
+use heddle_abi::spray::NOTICE_BYTES;
+use heddle_abi::spray::life::PROBES;
 use heddle_abi::{Policy, Sizes};
 use heddle_driver::config::{Buffer, Config, DSCPS, Plan, Tenant};
 use serde::Serialize;
@@ -23,6 +27,7 @@ struct Report {
     buffers: Option<Buffers>,
     priorities: Vec<Priority>,
     tenants: Vec<Tenant>,
+    spray: Option<Spray>,
     warnings: Vec<String>,
 }
 
@@ -54,6 +59,18 @@ struct Priority {
     kmax: Option<usize>,
 }
 
+#[derive(Serialize)]
+struct Spray {
+    priority: u8,
+    prefixes: usize,
+    pairs: usize,
+    /// That of a probe over IPv4, which is as large as the largest data.
+    fabric_mtu: usize,
+    patience_us: u64,
+    settle_us: u64,
+    silence_us: u64,
+}
+
 pub fn run(Arguments { file }: Arguments, output: Output) -> Result<(), Failure> {
     let plan = Config::load(&file).and_then(|config| config.plan(Sizes::FULL));
     let plan = plan.map_err(Failure::bad_input)?;
@@ -83,6 +100,7 @@ impl Report {
             buffers,
             priorities: (0..queues).map(|priority| Priority::new(&policy, priority)).collect(),
             tenants,
+            spray: Spray::new(&policy),
             warnings,
         }
     }
@@ -96,7 +114,8 @@ impl Report {
         let tenants =
             (!self.tenants.is_empty()).then(|| table(&["TENANT", "NUMBER", "QUOTA"], 1, tenants));
         let buffers = self.buffers.as_ref().map(Buffers::table);
-        let tables = [Some(self.entries.table()), Some(priorities), buffers, tenants];
+        let spray = self.spray.as_ref().map(Spray::table);
+        let tables = [Some(self.entries.table()), Some(priorities), buffers, spray, tenants];
         Vec::from_iter(tables.into_iter().flatten()).join("\n\n")
     }
 }
@@ -166,6 +185,38 @@ impl Priority {
             or_dash(self.kmin),
             or_dash(self.kmax),
         ]
+    }
+}
+
+impl Spray {
+    fn new(policy: &Policy) -> Option<Self> {
+        let spray = policy.settings.spray;
+        let micros = |ticks: u16| (u64::from(ticks) << TICK_SHIFT) / 1000;
+        let probe = NOTICE_BYTES + BEAT_BYTES * usize::from(spray.probe_beats);
+        spray.enabled.then(|| Self {
+            priority: spray.priority,
+            prefixes: policy.routes.iter().filter(|route| route.outcome.sprays).count(),
+            pairs: Sizes::FULL.pairs(),
+            fabric_mtu: Ipv4::BYTES + Udp::BYTES + probe,
+            patience_us: micros(spray.retry * u16::from(PROBES)),
+            settle_us: micros(spray.settle),
+            silence_us: micros(spray.silence),
+        })
+    }
+
+    fn table(&self) -> String {
+        let ipv6_mtu = self.fabric_mtu + Ipv6::BYTES - Ipv4::BYTES;
+        let rows = [
+            ("priority", self.priority.to_string()),
+            ("prefixes", self.prefixes.to_string()),
+            ("most pairs", self.pairs.to_string()),
+            ("least fabric MTU", self.fabric_mtu.to_string()),
+            ("...with IPv6", ipv6_mtu.to_string()),
+            ("patience", format!("{}us", self.patience_us)),
+            ("settle", format!("{}us", self.settle_us)),
+            ("silence", format!("{}us", self.silence_us)),
+        ];
+        table(&["SPRAYING", ""], 1, rows.map(|(name, value)| [name.into(), value]))
     }
 }
 

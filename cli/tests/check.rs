@@ -55,6 +55,24 @@ fn it_shows_thresholds_and_entries() {
 }
 
 #[test]
+fn it_shows_spraying() {
+    let spray = |text: &str| {
+        serde_json::from_str::<Value>(&check(text, "heddle.toml --json", 0).0).unwrap()["spray"]
+            .take()
+    };
+    assert_eq!(spray(LOSSLESS), Value::Null);
+    let text =
+        format!("{LOSSLESS}[spray]\nprefixes = ['10.0.0.0/8', 'fd00::/16']\nsettle = '50us'");
+    let expected = json!({
+        "priority": 3, "prefixes": 2, "pairs": 1024, "fabric_mtu": 4180,
+        "patience_us": 101, "settle_us": 50, "silence_us": 10_000,
+    });
+    assert_eq!(spray(&text), expected);
+    let (text, _) = check(&text, "heddle.toml", 0);
+    assert!(text.lines().any(|line| line.split_whitespace().eq(["settle", "50us"])), "{text}");
+}
+
+#[test]
 fn an_empty_file_is_a_wire() {
     assert!(check("", "heddle.toml", 0).0.starts_with("heddle.toml: accepted: the card is a wire"));
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{anyhow, ensure};
+use anyhow::{anyhow, bail, ensure};
 use heddle_driver::config::Config;
 use heddle_sim::bench::{Engine, LINE_RATE};
 use heddle_sim::fabric::topology::{NodeId, Topology};
@@ -27,6 +27,9 @@ pub struct CardArguments {
     /// Configure every card with this heddle.toml [default: one that suits the fabric]
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
+    /// Show the pairs and paths of this host's card at the end of a run
+    #[arg(long, value_name = "HOST")]
+    pairs: Option<String>,
 }
 
 impl CardArguments {
@@ -48,14 +51,24 @@ impl CardArguments {
                 topology.name(host)
             );
         }
-        Ok(Cards { engines, config: self.config.as_deref().map(Config::load).transpose()? })
+        let inspected = match read("--pairs", &self.pairs)?.as_deref() {
+            None => None,
+            Some(&[host]) if engines[host.index()].is_some() => Some(host),
+            Some(&[host]) => {
+                bail!("--pairs: {} has no card: add it to --cards", topology.name(host))
+            }
+            Some(_) => bail!("--pairs: name one host, by its number"),
+        };
+        let config = self.config.as_deref().map(Config::load).transpose()?;
+        Ok(Cards { engines, config, inspected })
     }
 
     /// The balancers to compare, given those that were asked for.
     pub fn balances(&self, asked: Vec<Balance>, topology: &Topology) -> Vec<Balance> {
-        let Self { engine, cards, rtl_cards, config } = self;
-        let wants_cards =
-            engine.is_some() || cards.is_some() || rtl_cards.is_some() || config.is_some();
+        let Self { engine, cards, rtl_cards, config, pairs } = self;
+        let wants_cards = engine.is_some()
+            || config.is_some()
+            || [cards, rtl_cards, pairs].iter().any(|it| it.is_some());
         if !asked.is_empty() {
             if wants_cards && !asked.contains(&Balance::Heddle) {
                 note("warning: no run has cards, as --balance leaves out heddle");

@@ -10,6 +10,7 @@ use indicatif::HumanCount;
 use serde::Serialize;
 
 use super::comparison::{self, Table};
+use super::pairs;
 use super::runs::Plan;
 use super::scenario::ScenarioArguments;
 use crate::output::table;
@@ -29,6 +30,9 @@ pub struct Results<'a> {
     pub settings: BTreeMap<&'static str, String>,
     model_cards: usize,
     rtl_cards: usize,
+    /// The host whose pairs the runs have.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pairs_of: Option<String>,
     pub runs: &'a [Run],
 }
 
@@ -51,6 +55,7 @@ impl<'a> Results<'a> {
             settings: setup.settings.values().collect(),
             model_cards: count(Engine::Model),
             rtl_cards: count(Engine::Rtl),
+            pairs_of: cards.inspected.map(|host| setup.topology.name(host).to_string()),
             runs,
         }
     }
@@ -90,6 +95,7 @@ impl<'a> Results<'a> {
         for Table { title, header, text_columns, rows } in comparison::tables(self.runs) {
             blocks.push(format!("{title}:\n{}", table(&header, text_columns, rows)));
         }
+        blocks.extend(self.pairs_of.as_ref().and_then(|host| pairs::text(host, self.runs)));
         blocks.push(comparison::troubles(self.runs).join("\n"));
         blocks.join("\n\n")
     }

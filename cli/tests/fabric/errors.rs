@@ -20,6 +20,8 @@ fn a_bad_option_is_refused_with_its_cause() {
         ("--workload absent.txt", "no pattern and no file has this name"),
         ("--cards 0-4", "--cards: `4` is the number of none of the 4 hosts"),
         ("--cards 0 --rtl-cards 1", "host1 has no card"),
+        ("--cards 0 --pairs 1", "--pairs: host1 has no card"),
+        ("--pairs 0-1", "--pairs: name one host"),
         ("--config absent.toml", "absent.toml"),
         ("--pcap out.pcap", "expected LINK=FILE"),
         ("--pcap spine9-leaf0=out.pcap", r#"no node is called "spine9""#),

@@ -5,6 +5,7 @@ mod captures;
 mod errors;
 #[path = "../support/folder.rs"]
 mod folder;
+mod pairs;
 mod report;
 mod runs;
 

@@ -4,8 +4,8 @@ use std::mem;
 
 use heddle_abi::{PortId, PriorityCounter};
 
-use super::Bench;
 use super::clock::Cycles;
+use super::{Bench, BenchBus};
 
 /// A frame that a card has sent.
 pub struct Departure {
@@ -47,7 +47,11 @@ impl Cabled {
     pub fn run_until(&self, end: Cycles, sent: &mut Vec<Departure>) -> Option<Cycles> {
         let world = &mut *self.0.world();
         // The caller's list is in the cache, and one of the card's own would not be.
-        world.wires.departures = Some(mem::take(sent));
+        let own = world.wires.departures.replace(mem::take(sent));
+        if let (Some(mut own), Some(list)) = (own, &mut world.wires.departures) {
+            // These left while a driver ran the card on.
+            list.append(&mut own);
+        }
         let work = world.run_until(end);
         *sent = world.wires.departures.replace(Vec::new()).unwrap_or_default();
         work
@@ -58,6 +62,11 @@ impl Cabled {
         let read =
             |port, priority| self.0.priority_counter(port, priority, PriorityCounter::RxMarked);
         priorities.iter().flat_map(|&priority| PortId::ALL.map(|port| read(port, priority))).sum()
+    }
+
+    /// Opens the card for a driver, whose calls run it on.
+    pub fn bus(&self) -> BenchBus {
+        self.0.bus()
     }
 
     /// The frames that the card has dropped.

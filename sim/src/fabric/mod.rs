@@ -63,6 +63,8 @@ pub struct Cards {
     pub engines: Vec<Option<Engine>>,
     /// What the driver loads. With none, it is made to suit the fabric.
     pub config: Option<Config>,
+    /// The host whose pairs are read when a run ends.
+    pub inspected: Option<NodeId>,
 }
 
 /// A link whose frames, of both directions, go to a pcap file.

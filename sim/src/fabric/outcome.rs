@@ -1,5 +1,6 @@
 //! What a run comes to.
 
+use heddle_driver::SprayPair;
 use serde::Serialize;
 
 use super::Balance;
@@ -25,6 +26,9 @@ pub struct Run {
     pub parts: Vec<Part>,
     /// A cycle of pauses that never ended.
     pub deadlock: Option<Deadlock>,
+    /// Those of the [inspected](super::Cards::inspected) host's card, at the end.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pairs: Option<Vec<SprayPair>>,
     /// For charts.
     #[serde(skip)]
     pub detail: Detail,

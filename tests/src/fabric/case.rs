@@ -60,7 +60,7 @@ impl Case {
 
     pub fn cards(self, engines: &[Option<Engine>], config: Option<&str>) -> Self {
         let config = config.map(|text| Config::parse(text, Path::new("heddle.toml")).unwrap());
-        let cards = Some(Cards { engines: engines.to_vec(), config });
+        let cards = Some(Cards { engines: engines.to_vec(), config, inspected: None });
         Self { balance: Balance::Heddle, cards, ..self }
     }
 

@@ -132,7 +132,7 @@ impl Case {
         let named = self.cards.map(|set| host_set(set, topology)).transpose().map_err(unfit)?;
         let has_card = |host| named.as_ref().is_none_or(|named| named.contains(&NodeId(host)));
         let engines = (0..topology.hosts() as u32).map(|host| engine.filter(|_| has_card(host)));
-        Ok(Cards { engines: engines.collect(), config: None })
+        Ok(Cards { engines: engines.collect(), config: None, inspected: None })
     }
 }
 

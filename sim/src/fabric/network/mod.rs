@@ -151,10 +151,7 @@ impl<'a> Network<'a> {
             if now > until {
                 break;
             }
-            for &event in &due {
-                self.handle(event);
-                self.serve_woken();
-            }
+            self.handle_all(&due);
             events += due.len() + std::mem::take(&mut self.cards.effort);
             if events >= REPORT_EVERY {
                 progress(self.ledger.delivered - reported);
@@ -163,6 +160,14 @@ impl<'a> Network<'a> {
         }
         progress(self.ledger.delivered - reported);
         self.finish()
+    }
+
+    #[inline]
+    fn handle_all(&mut self, due: &[Event]) {
+        for &event in due {
+            self.handle(event);
+            self.serve_woken();
+        }
     }
 
     #[inline]
@@ -209,8 +214,8 @@ impl<'a> Network<'a> {
             traffic: self.ledger.traffic(),
             timeline: self.timeline.spans(self.now),
         };
-        self.taps.finish()?;
-        Ok(Run {
+        std::mem::take(&mut self.taps).finish()?;
+        let run = Run {
             balance: self.scenario.balance,
             seed: self.scenario.seed,
             makespan_us: micros(self.now),
@@ -219,8 +224,10 @@ impl<'a> Network<'a> {
             flows,
             parts,
             deadlock,
+            pairs: None,
             detail,
-        })
+        };
+        Ok(Run { pairs: self.inspect()?, ..run })
     }
 }
 

@@ -12,6 +12,7 @@ use crate::fabric::{FabricError, NEVER, Tap};
 /// this many nanoseconds, and written in order.
 const HELD: u64 = 2000;
 
+#[derive(Default)]
 pub struct Taps {
     files: Vec<(Tap, Writer)>,
     /// By time and serial number: a link, and its frame.

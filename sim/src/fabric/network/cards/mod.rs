@@ -1,6 +1,7 @@
 //! The cards between NICs and their links. Each is a bench, set up by the real driver.
 
 mod frames;
+mod inspection;
 
 use std::collections::VecDeque;
 use std::fmt::Write;
@@ -13,7 +14,7 @@ use heddle_abi::registers::RingSizes;
 use heddle_driver::config::Config;
 use heddle_driver::{Driver, Options, Traffic};
 
-use crate::bench::{Bench, BenchError, Cabled, Cycles, Departure, Engine, LINE_RATE};
+use crate::bench::{Bench, BenchBus, BenchError, Cabled, Cycles, Departure, Engine, LINE_RATE};
 use crate::fabric::classes::{Classes, URGENT};
 
 use crate::fabric::segments::longest_frame;
@@ -85,6 +86,11 @@ fn fitting_config(scenario: &Scenario, classes: &Classes) -> Result<Config, Fabr
     })
 }
 
+fn open(bus: BenchBus) -> heddle_driver::Result<Driver<BenchBus>> {
+    let rings = RingSizes { command_bits: 6, event_bits: 6, report_bits: 3 };
+    Driver::open(bus, Options { traffic: Traffic::Paused, rings, ..Options::default() })
+}
+
 fn unfit(error: impl ToString) -> FabricError {
     FabricError::Unfit(error.to_string())
 }
@@ -136,9 +142,7 @@ impl Cards {
     #[cold]
     fn build(&self, engine: Engine) -> Result<Box<Card>, FabricError> {
         let bench = Bench::new(engine, Sizes::FULL)?;
-        let rings = RingSizes { command_bits: 6, event_bits: 6, report_bits: 3 };
-        let options = Options { traffic: Traffic::Paused, rings, ..Options::default() };
-        Driver::open(bench.bus(), options)?.configure(&self.config)?;
+        open(bench.bus())?.configure(&self.config)?;
         bench.advance(UPTIME);
         let bench = Cabled::new(bench);
         let (origin, coming) = (bench.now(), Default::default());
