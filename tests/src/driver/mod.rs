@@ -3,7 +3,7 @@
 mod adoption;
 mod ageing;
 mod counters;
-mod faults;
+pub mod faults;
 mod frames;
 mod learning;
 mod ledger;

@@ -10,7 +10,7 @@ use heddle_driver::Counts;
 use heddle_model::parse_headers;
 use heddle_sim::traffic::Roce;
 
-use super::rig::frames::{address6, kind_of, numbered, send, send_between};
+use super::rig::frames::{address6, ip_sum, kind_of, send, send_between};
 use super::rig::{Rig, Setup, on_each_mix};
 
 /// The frame's lengths from the least on, and those that put either end of the trailer near the
@@ -21,7 +21,7 @@ fn of_many_lengths(frame: &Roce) -> impl Iterator<Item = Roce> {
     let lengths = (frame.overhead()..=2 * BEAT_BYTES + 2).chain(near_ends);
     let sized = lengths.map(|length| frame.clone().frame_length(length));
     let all = sized.chain([2048, 4092, 4096].map(|bytes| frame.clone().payload(bytes)));
-    numbered(all).zip(0u16..).map(|(frame, n)| Roce {
+    all.zip(0u16..).map(|(frame, n)| Roce {
         ecn: n as u8 % 4,
         udp_checksum: n / 4 % 2 == 1,
         ip_id: n.wrapping_mul(0x9E37),
@@ -42,8 +42,7 @@ fn assert_well_formed(frame: &[u8]) {
         let ip = Ipv6::read(header).unwrap();
         assert_eq!((ip.payload_length, ip.flow_label), (udp.length, 0), "{frame:02x?}");
     } else {
-        let words = header.chunks(2).map(|it| u32::from(u16::from_be_bytes([it[0], it[1]])));
-        assert_eq!(words.sum::<u32>() % 0xFFFF, 0, "the checksum of {header:02x?}");
+        assert_eq!(ip_sum(header), u16::MAX, "the checksum of {header:02x?}");
         assert_eq!(usize::from(Ipv4::read(header).unwrap().total_length), frame.len() - at.ip);
     }
 }
@@ -107,7 +106,7 @@ fn both_ways_at_once_the_far_cards_flows_see_no_disorder() {
     on_each_mix(Setup::BRISK, |rig| {
         let ways = [(0, 1), (1, 0)];
         let frames = |from, to| {
-            numbered((0..FRAMES).map(move |n| send(from, to).payload([4096, 1024, 0, 4096][n % 4])))
+            (0..FRAMES).map(move |n| send(from, to).payload([4096, 1024, 0, 4096][n % 4]))
         };
         for (from, to) in ways {
             rig.driver(to).insert(&[send(from, to).key().into()]).unwrap();
@@ -127,23 +126,9 @@ fn both_ways_at_once_the_far_cards_flows_see_no_disorder() {
 }
 
 #[test]
-fn what_the_fabric_loses_is_repaired() {
-    on_each_mix(Setup::BRISK, |rig| {
-        let mut frames = 0;
-        rig.meddle(move |it| {
-            frames += usize::from(it.is(Kind::Data));
-            it.lose_if(it.is(Kind::Data) && frames % 50 == 7);
-        });
-        rig.send(0, numbered(vec![send(0, 1).payload(1024); 200]));
-        rig.assert_delivered();
-        assert!((4..=8).contains(&rig.count(0, Counter::TxSprayRepairs)));
-    });
-}
-
-#[test]
 fn a_small_card_sprays_too() {
     on_each_mix(Setup::SMALL, |rig| {
-        rig.send(0, numbered(vec![send(0, 1).payload(512); 100]));
+        rig.send(0, vec![send(0, 1).payload(512); 100]);
         rig.assert_delivered();
         assert!(rig.count(0, Counter::TxSprayed) >= 100);
     });

@@ -1,6 +1,13 @@
 //! Spraying between cards that a toy fabric joins.
 
 mod delivery;
+mod driver;
+mod failures;
+mod loss;
+mod policy;
 mod rerouting;
-#[expect(dead_code, reason = "the tests of a pair's life use the rest")]
 mod rig;
+mod starting;
+mod strays;
+mod table;
+mod wraps;

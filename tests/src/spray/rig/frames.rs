@@ -1,10 +1,11 @@
 //! The frames that NICs send, and what a test reads from those in the fabric.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::time::Duration;
 
 use heddle_abi::opcode::RC_SEND_ONLY;
 use heddle_abi::spray::{Kind, PORT, Trailer};
-use heddle_abi::{Gid, PortId, Psn};
+use heddle_abi::{Gid, PortId};
 use heddle_model::parse_headers;
 use heddle_sim::traffic::Roce;
 
@@ -36,9 +37,10 @@ pub fn send(from: usize, to: usize) -> Roce {
     send_between(address(from, 1), address(to, 1))
 }
 
-/// These frames with PSNs that count up.
-pub fn numbered(frames: impl IntoIterator<Item = Roce>) -> impl Iterator<Item = Roce> {
-    frames.into_iter().zip(0..).map(|(frame, psn)| frame.psn(Psn(psn)))
+/// The full packets that a NIC sends in this time.
+pub fn load(from: usize, to: usize, span: Duration) -> Vec<Roce> {
+    const PACKET_NS: u128 = 335;
+    vec![send(from, to).payload(4096); (span.as_nanos() / PACKET_NS) as usize]
 }
 
 /// The trailer of a card-to-card frame.
@@ -49,4 +51,10 @@ pub fn trailer_of(frame: &[u8]) -> Option<Trailer> {
 
 pub fn kind_of(frame: &[u8]) -> Option<Kind> {
     trailer_of(frame).map(|trailer| trailer.kind)
+}
+
+/// The ones' complement sum of a header.
+pub fn ip_sum(header: &[u8]) -> u16 {
+    let words = header.chunks(2).map(|it| u32::from(u16::from_be_bytes([it[0], it[1]])));
+    ((words.sum::<u32>() - 1) % 0xFFFF + 1) as u16
 }

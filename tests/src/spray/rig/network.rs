@@ -1,13 +1,15 @@
 //! NICs, their cards and one switch, in step on one clock.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
-use heddle_abi::spray::{Kind, Trailer};
+use heddle_abi::spray::Kind;
 use heddle_abi::{Fields, PortId};
 use heddle_model::parse_headers;
 use heddle_sim::bench::{Bench, Cabled, Cycles, Departure};
 use heddle_sim::traffic::pauses_in;
 
+use super::Crossing;
 use super::frames::{PRIORITY, host_of, trailer_of};
 use super::outlet::Outlet;
 
@@ -17,35 +19,7 @@ const LEAST_DELAY_NS: u64 = 2000;
 /// By how much a source port can add to that.
 const DELAY_SPREAD_NS: u64 = 4000;
 
-/// A frame in the switch. A test may change what becomes of it.
-#[derive(Clone)]
-pub struct Crossing {
-    pub at: Duration,
-    pub from: usize,
-    pub to: usize,
-    pub delay: Duration,
-    /// How many of it arrive.
-    pub copies: usize,
-    pub frame: Vec<u8>,
-}
-
-impl Crossing {
-    pub fn fields(&self) -> Fields {
-        parse_headers(&self.frame, PortId::Fabric).fields
-    }
-
-    pub fn trailer(&self) -> Option<Trailer> {
-        trailer_of(&self.frame)
-    }
-
-    pub fn is(&self, kind: Kind) -> bool {
-        self.trailer().is_some_and(|trailer| trailer.kind == kind)
-    }
-
-    pub fn lose_if(&mut self, is_lost: bool) {
-        self.copies *= usize::from(!is_lost);
-    }
-}
+type Meddler = Box<dyn FnMut(&mut Crossing)>;
 
 pub struct Card {
     pub bench: Bench,
@@ -82,9 +56,11 @@ pub struct Host {
 pub struct Network {
     pub now: Cycles,
     pub hosts: Vec<Host>,
-    pub meddler: Option<Box<dyn FnMut(&mut Crossing)>>,
+    pub meddler: Option<Meddler>,
     /// Each frame that has entered the switch, as it was then.
     pub crossings: Vec<Crossing>,
+    /// The sender, epoch and sequence number of each sprayed frame.
+    sprayed: HashSet<(usize, u16, u16)>,
 }
 
 impl Network {
@@ -147,8 +123,13 @@ impl Network {
         let Fields { dst, src_port, .. } = parse_headers(&frame, PortId::Fabric).fields;
         let hash = u64::from(src_port).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32;
         let delay = Duration::from_nanos(LEAST_DELAY_NS + hash % DELAY_SPREAD_NS);
+        let (to, data) = (host_of(dst), trailer_of(&frame).filter(|it| it.kind == Kind::Data));
+        let queue =
+            self.hosts.get(to).map_or(0, |host| host.outlets[PortId::Fabric as usize].len());
+        let is_first_try =
+            data.is_some_and(|it| self.sprayed.insert((from, it.epoch, it.sequence)));
         let mut crossing =
-            Crossing { at: at.into(), from, to: host_of(dst), delay, copies: 1, frame };
+            Crossing { at: at.into(), from, to, queue, is_first_try, delay, copies: 1, frame };
         self.crossings.push(crossing.clone());
         if let Some(meddle) = &mut self.meddler {
             meddle(&mut crossing);

@@ -12,6 +12,8 @@ use super::us;
 #[derive(Clone, Copy)]
 pub struct Setup {
     pub sizes: Sizes,
+    /// Those of the lossless priority.
+    pub dscps: &'static [u8],
     /// The key `prefixes` of `[spray]`. With none there is no such section.
     pub prefixes: &'static [&'static str],
     /// Its `patience`, `settle` and `silence`. With none they have their defaults.
@@ -28,6 +30,7 @@ impl Setup {
     /// Times so short that the RTL can sit them out.
     pub const BRISK: Self = Self {
         sizes: Sizes::FULL,
+        dscps: &[DSCP],
         prefixes: &["10.0.0.0/8", "fd00::/16"],
         times: Some([Self::PATIENCE, Self::SETTLE, Self::SILENCE]),
         more: "",
@@ -38,8 +41,8 @@ impl Setup {
     pub const SMALL: Self = Self { sizes: Sizes::SMALL, ..Self::BRISK };
 
     pub fn config(&self) -> Config {
-        let mut text =
-            format!("qos.dscp2prio.{DSCP} = {PRIORITY}\npfc.priorities = [{PRIORITY}]\n");
+        let mut text = format!("pfc.priorities = [{PRIORITY}]\n");
+        text.extend(self.dscps.iter().map(|dscp| format!("qos.dscp2prio.{dscp} = {PRIORITY}\n")));
         if !self.prefixes.is_empty() {
             text += &format!("spray.prefixes = {:?}\n", self.prefixes);
             for (key, time) in

@@ -1,0 +1,98 @@
+//! More peers than a card has pairs.
+
+use std::net::IpAddr;
+
+use heddle_abi::spray::Phase;
+use heddle_abi::{Counter, Sizes};
+use heddle_sim::bench::Engine;
+use heddle_sim::traffic::Roce;
+
+use super::rig::frames::{address, send_between};
+use super::rig::{Rig, Setup, on_cards, on_each_engine, us};
+
+/// From host 0 to one of host 1's addresses. No card can mark it.
+fn to_alias(alias: u16) -> Roce {
+    Roce { ecn: 0, ..send_between(address(0, 1), address(1, alias)).payload(64) }
+}
+
+fn sprayed_to(rig: &mut Rig) -> Vec<IpAddr> {
+    rig.pairs(0).iter().filter(|it| it.phase == Phase::Spraying).map(|it| it.remote).collect()
+}
+
+/// Gives the aliases from 0 on all the pairs of two small cards.
+fn fill(rig: &mut Rig) -> u16 {
+    let pairs = Sizes::SMALL.pairs() as u16;
+    rig.send(0, (0..pairs).map(to_alias));
+    rig.assert_delivered();
+    assert_eq!(sprayed_to(rig).len(), pairs.into());
+    pairs
+}
+
+#[test]
+fn a_busier_newcomer_takes_the_place_of_the_quietest_peer() {
+    on_each_engine(Setup::SMALL, |rig| {
+        let (newcomer, quietest) = (fill(rig), 5);
+        rig.run(us(10));
+        for round in 0..26 {
+            // The far NIC answers, so its card holds a contest too.
+            let others = (0..newcomer).filter(|&alias| alias != quietest && round == 1);
+            let frames = Vec::from_iter(others.chain([newcomer]).map(to_alias));
+            rig.send(1, frames.iter().cloned().map(Roce::reversed));
+            rig.send(0, frames);
+            rig.run(us(50));
+        }
+        rig.assert_delivered();
+        let stayed = (0..=newcomer).filter(|&alias| alias != quietest);
+        assert_eq!(sprayed_to(rig), Vec::from_iter(stayed.map(|alias| address(1, alias))));
+        assert!(rig.count(0, Counter::TxSprayUnpaired) >= 20);
+        rig.assert_none(&[Counter::TxSprayFallbacks]);
+    });
+}
+
+#[test]
+fn a_newcomer_that_is_no_busier_passes_plain() {
+    on_each_engine(Setup::SMALL, |rig| {
+        let newcomer = fill(rig);
+        let before = sprayed_to(rig);
+        for _ in 0..4 {
+            rig.send(0, (0..=newcomer).rev().map(to_alias));
+            rig.run(us(300));
+        }
+        rig.assert_delivered();
+        assert_eq!(sprayed_to(rig), before);
+        assert_eq!(rig.count(0, Counter::TxSprayUnpaired), 4);
+    });
+}
+
+#[test]
+fn a_full_size_card_sprays_to_1024_peers_and_drains_them_all() {
+    const PEERS: u16 = 1100;
+    on_cards(&[Engine::Model; 2], Setup::DEFAULT, |rig| {
+        for alias in 0..PEERS {
+            rig.send(0, [to_alias(alias)]);
+            rig.run(us(1));
+        }
+        rig.send(0, (0..4 * PEERS).map(|count| to_alias(count % PEERS)));
+        rig.assert_delivered();
+        assert_eq!(sprayed_to(rig).len(), 1024);
+        assert_eq!(rig.count(0, Counter::TxSprayed), 5 * 1024);
+        assert_eq!(rig.count(0, Counter::TxSprayUnpaired), 5 * u64::from(PEERS - 1024));
+
+        rig.send(0, (0..4 * PEERS).map(|count| to_alias(count % PEERS)));
+        rig.driver(1).drain(us(10_000)).unwrap();
+        rig.assert_delivered();
+        rig.assert_none(&[Counter::TxSprayFallbacks]);
+    });
+}
+
+#[test]
+fn first_contact_with_a_thousand_peers_at_once_reorders_nothing() {
+    on_cards(&[Engine::Model; 2], Setup::DEFAULT, |rig| {
+        for _ in 0..40 {
+            rig.send(0, (0..1000).map(to_alias));
+            rig.run(us(100));
+        }
+        rig.assert_delivered();
+        assert_eq!(sprayed_to(rig).len(), 1000);
+    });
+}
