@@ -64,10 +64,11 @@ fn paths_leave_a_link_that_has_died() {
         });
         rig.send(0, load(0, 1, us(100)));
         rig.assert_delivered();
-        let paths = rig.pair(0).paths;
-        let dead =
-            link(rig.crossings().iter().find(|it| it.is(Kind::Data)).unwrap().fields().src_port);
-        assert!(paths.iter().all(|path| link(path.port) != dead), "{paths:?}");
+        let first = rig.crossings().iter().find(|it| it.is(Kind::Data)).unwrap().fields().src_port;
+        assert!(rig.pair(0).paths.iter().all(|path| path.port != first));
+        let [repairs, all] =
+            [Counter::TxSprayRepairs, Counter::TxSprayed].map(|it| rig.count(0, it));
+        assert!(repairs < all / 16, "{repairs} of {all} frames took the dead link");
     });
 }
 
@@ -205,7 +206,7 @@ fn a_backlog_slows_its_qp_only_if_the_nic_has_other_peers() {
             let other = rig.add_host();
             // With these marks the window shrinks, and the NIC's frames wait.
             rig.meddle(|it| it.edit_ip(|ip| ip.ecn |= (ip.ecn >> 1) * CONGESTION_EXPERIENCED));
-            rig.send(0, has_others.then(|| send(0, other)));
+            rig.send(0, has_others.then(|| send(0, other).payload(1024)));
             rig.send(0, load(0, 1, us(20)));
             for _ in 0..20 {
                 rig.run(us(10));

@@ -1,5 +1,6 @@
 //! Spraying between cards that a toy fabric joins.
 
+mod churn;
 mod delivery;
 mod driver;
 mod failures;

@@ -82,7 +82,7 @@ fn both_cards_drain_at_once_though_messages_are_lost() {
 
 #[test]
 fn a_drained_card_sprays_again() {
-    on_each_engine(Setup::BRISK, |rig| {
+    on_each_engine(Setup::UNHURRIED, |rig| {
         load_both_ways(rig, us(250));
         rig.run(us(30));
         rig.driver(0).drain(Setup::SILENCE).unwrap();

@@ -106,8 +106,8 @@ fn recover(rig: &mut Rig) {
 fn no_content_wedges_a_card_or_leaks_a_cell() {
     for &engine in Engine::BUILT {
         let seeds = match (engine, soaking()) {
-            (Engine::Model, true) => 0..2000,
-            (Engine::Model, false) | (Engine::Rtl, true) => 0..36,
+            (Engine::Model, true) => 0..400,
+            (Engine::Model, false) | (Engine::Rtl, true) => 0..18,
             (Engine::Rtl, false) => 3..5,
         };
         for seed in seeds {

@@ -35,6 +35,9 @@ impl Setup {
         times: Some([Self::PATIENCE, Self::SETTLE, Self::SILENCE]),
         more: "",
     };
+    /// A drain under load leaves a long queue of plain frames, which `settle` must outlast too.
+    pub const UNHURRIED: Self =
+        Self { times: Some([Self::PATIENCE, us(80), Self::SILENCE]), ..Self::BRISK };
     pub const DEFAULT: Self = Self { times: None, ..Self::BRISK };
     pub const PLAIN: Self = Self { prefixes: &[], ..Self::BRISK };
     /// 16 pairs, and room for frames of up to 1 KB.
