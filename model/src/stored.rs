@@ -1,8 +1,6 @@
 //! A frame at rest. A large simulation holds millions, and nearly all of each is a payload of one
 //! repeated byte, which is kept as a count.
 
-use heddle_abi::spray::Trailer;
-
 /// Enough for the headers; and for the padding, the ICRC and what a card adds behind that.
 /// Together they hold a card's feedback.
 const HEAD: usize = 88;
@@ -51,6 +49,14 @@ impl Stored {
         }
     }
 
+    /// The frame, with room for a trailer.
+    #[inline]
+    pub(crate) fn to_vec(&self) -> Vec<u8> {
+        let mut frame = Vec::with_capacity(self.length() + TAIL);
+        self.restore(&mut frame);
+        frame
+    }
+
     /// Writes it into an empty buffer.
     #[inline]
     pub fn restore(&self, frame: &mut Vec<u8>) {
@@ -63,35 +69,6 @@ impl Stored {
             Self::Ends { ref bytes, length } => frame.extend_from_slice(&bytes[..length as usize]),
             Self::Whole(ref bytes) => frame.extend_from_slice(bytes),
         }
-    }
-}
-
-/// The buffers of frames that have been stored, for those that are restored next. The allocator is
-/// quick enough for short ones.
-#[derive(Default)]
-pub(crate) struct Spares(Vec<Vec<u8>>);
-
-impl Spares {
-    const MOST: usize = 8;
-    const LEAST_BYTES: usize = 1024;
-
-    #[inline]
-    pub fn store(&mut self, mut frame: Vec<u8>) -> Stored {
-        let stored = Stored::new(&frame);
-        if frame.len() >= Self::LEAST_BYTES && self.0.len() < Self::MOST {
-            frame.clear();
-            self.0.push(frame);
-        }
-        stored
-    }
-
-    /// The frame, with room for a trailer.
-    #[inline]
-    pub fn restore(&mut self, stored: &Stored) -> Vec<u8> {
-        let mut frame = self.0.pop_if(|_| stored.length() >= Self::LEAST_BYTES).unwrap_or_default();
-        frame.reserve_exact(stored.length() + Trailer::BYTES);
-        stored.restore(&mut frame);
-        frame
     }
 }
 

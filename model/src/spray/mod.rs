@@ -23,7 +23,6 @@ use heddle_abi::{Counter, Sizes};
 
 use crate::NEVER;
 use crate::port::Queued;
-use crate::stored::Spares;
 use directory::Directory;
 use life::Life;
 pub use receiver::Arrival;
@@ -62,7 +61,6 @@ struct Context {
     settings: SpraySettings,
     draw: u32,
     room: Room,
-    spares: Spares,
     effects: VecDeque<Effect>,
 }
 
@@ -119,7 +117,6 @@ impl Spray {
                 settings: SpraySettings::default(),
                 draw: FIRST_DRAW,
                 room: Room::new(sizes),
-                spares: Spares::default(),
                 effects: VecDeque::new(),
             },
             directory: Directory::new(sizes),
@@ -207,7 +204,7 @@ impl Spray {
         };
         let (now, pair) = (self.context.now, self.directory.used(id));
         pair.addresses = addresses;
-        pair.sender.push(frame, now < self.shared_until, &mut self.context);
+        pair.sender.push(frame, now < self.shared_until, now);
         if is_named { self.review(id) } else { self.retire(id) }
     }
 

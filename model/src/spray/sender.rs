@@ -99,18 +99,18 @@ impl Sender {
         self.stream.began = now;
     }
 
-    pub fn push(&mut self, frame: Queued, is_shared: bool, context: &mut Context) {
+    pub fn push(&mut self, frame: Queued, is_shared: bool, now: Tick) {
         let Queued { bytes, original, priority, .. } = frame;
         self.is_in_the_way = is_shared && self.waiting_units > BACKLOG;
         self.waiting_units += units(bytes.len());
-        let (bytes, ticket) = (context.spares.store(bytes), Ticket::default());
-        self.waiting.push_back(Frame { bytes, original, priority, time: context.now, ticket });
+        let (bytes, ticket) = (Stored::new(&bytes), Ticket::default());
+        self.waiting.push_back(Frame { bytes, original, priority, time: now, ticket });
     }
 
     /// Lets the waiting frames go as they are. Returns whether there were any.
     pub fn pass_all(&mut self, context: &mut Context) -> bool {
         for Frame { bytes, original, priority, .. } in self.waiting.drain(..) {
-            let (bytes, source) = (context.spares.restore(&bytes), PortId::Host);
+            let (bytes, source) = (bytes.to_vec(), PortId::Host);
             context.cause(Effect::Pass(Queued {
                 bytes,
                 original,
@@ -157,8 +157,12 @@ impl Sender {
             ..Trailer::default()
         };
         let port = self.stream.paths.each[ticket.path].port;
-        let bytes = context.spares.restore(&self.kept[index].bytes);
-        context.cause(Effect::Spray(wire::wrap(bytes, port, trailer, mark)));
+        context.cause(Effect::Spray(wire::wrap(
+            self.kept[index].bytes.to_vec(),
+            port,
+            trailer,
+            mark,
+        )));
     }
 
     fn repair(&mut self, context: &mut Context) -> (usize, bool) {
