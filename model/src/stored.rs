@@ -28,6 +28,11 @@ impl Stored {
     /// Keeps a frame.
     #[inline]
     pub fn new(frame: &[u8]) -> Self {
+        Self::ends(frame).unwrap_or_else(|| Self::Whole(frame.into()))
+    }
+
+    #[inline]
+    fn ends(frame: &[u8]) -> Option<Self> {
         let (mut bytes, length) = ([0; HEAD + TAIL], frame.len() as u32);
         match frame.len().checked_sub(HEAD + TAIL) {
             None => bytes[..frame.len()].copy_from_slice(frame),
@@ -35,9 +40,9 @@ impl Stored {
                 bytes[..HEAD].copy_from_slice(&frame[..HEAD]);
                 bytes[HEAD..].copy_from_slice(&frame[HEAD + middle..]);
             }
-            Some(_) => return Self::Whole(frame.into()),
+            Some(_) => return None,
         }
-        Self::Ends { bytes, length }
+        Some(Self::Ends { bytes, length })
     }
 
     /// The frame's length.
@@ -68,6 +73,28 @@ impl Stored {
             }
             Self::Ends { ref bytes, length } => frame.extend_from_slice(&bytes[..length as usize]),
             Self::Whole(ref bytes) => frame.extend_from_slice(bytes),
+        }
+    }
+}
+
+/// The bytes that a waiting frame has put away, so that a simulation's waiting frames do not push
+/// all else out of the cache.
+#[derive(Default)]
+pub(crate) struct Stowed(Option<Stored>);
+
+impl Stowed {
+    /// Empties a frame that is long and takes little room when stored.
+    #[inline]
+    pub fn take_from(frame: &mut Vec<u8>) -> Self {
+        const LEAST_BYTES: usize = 1024;
+        let stored = (frame.len() >= LEAST_BYTES).then(|| Stored::ends(frame)).flatten();
+        Self(stored.inspect(|_| *frame = Vec::new()))
+    }
+
+    #[inline]
+    pub fn give_back(self, frame: &mut Vec<u8>) {
+        if let Some(stored) = self.0 {
+            *frame = stored.to_vec();
         }
     }
 }

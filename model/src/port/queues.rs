@@ -7,6 +7,7 @@ use heddle_abi::settings::{CREDIT_QUANTUM, CREDIT_REFILL, PRIORITIES, WIRE_OVERH
 use heddle_abi::sizes::BEAT_BYTES;
 
 use super::{Priorities, Settings, each};
+use crate::stored::Stowed;
 
 /// The queue that goes before those of the priorities, and that nothing pauses.
 pub const EXPRESS: usize = PRIORITIES;
@@ -26,7 +27,7 @@ pub struct Queued {
 
 #[derive(Default)]
 struct Queue {
-    frames: VecDeque<Queued>,
+    frames: VecDeque<(Queued, Stowed)>,
     beats: u32,
     /// The bytes that it may send, if it is weighted.
     credit: i32,
@@ -62,10 +63,16 @@ impl Queues {
     }
 
     #[inline]
-    pub fn push(&mut self, queue: usize, frame: Queued) {
+    pub fn push(&mut self, queue: usize, mut frame: Queued) {
         self.occupied |= 1 << queue;
-        self.queues[queue].beats += beats(&frame);
-        self.queues[queue].frames.push_back(frame);
+        let queue = &mut self.queues[queue];
+        queue.beats += beats(&frame);
+        let stowed = if queue.frames.is_empty() {
+            Stowed::default()
+        } else {
+            Stowed::take_from(&mut frame.bytes)
+        };
+        queue.frames.push_back((frame, stowed));
     }
 
     /// The next frame and its queue: the express queue, else the highest strict one, else the
@@ -83,7 +90,8 @@ impl Queues {
             None => self.pick_weighted(ready as Priorities, settings)?,
         };
         let queue = &mut self.queues[index];
-        let frame = queue.frames.pop_front()?;
+        let (mut frame, stowed) = queue.frames.pop_front()?;
+        stowed.give_back(&mut frame.bytes);
         queue.beats -= beats(&frame);
         if strict.is_none() {
             queue.credit -= (frame.bytes.len() + WIRE_OVERHEAD) as i32;

@@ -9,6 +9,7 @@ use heddle_abi::{Counter, Sizes};
 use super::{Addresses, Context, Effect, Message, Tick};
 use crate::NEVER;
 use crate::port::cells;
+use crate::stored::Stowed;
 
 /// The units of one step of lateness.
 const LATE_UNITS: u32 = 64;
@@ -39,6 +40,11 @@ struct Early {
     came: Tick,
 }
 
+fn unstow((mut early, stowed): (Early, Stowed)) -> Early {
+    stowed.give_back(&mut early.arrival.bytes);
+    early
+}
+
 #[derive(Default)]
 struct Stream {
     epoch: u16,
@@ -50,7 +56,7 @@ struct Stream {
     /// One past the highest sequence number that has come.
     frontier: u16,
     /// From the first missing frame on. It is empty if none waits.
-    early: VecDeque<Option<Early>>,
+    early: VecDeque<Option<(Early, Stowed)>>,
     stalled_since: Tick,
     unreported: u16,
     report_at: Option<Tick>,
@@ -88,7 +94,7 @@ impl Receiver {
     pub fn close(&mut self, context: &mut Context) {
         let Some(Stream { early, .. }) = self.stream.take() else { return };
         context.room.free_rings += usize::from(!early.is_empty());
-        for Early { arrival, .. } in early.into_iter().flatten() {
+        for Early { arrival, .. } in early.into_iter().flatten().map(unstow) {
             context.room.cells -= cells(arrival.bytes.len());
             refuse(Some(arrival), Counter::RxSprayDiscards, context);
         }
@@ -179,7 +185,7 @@ impl Stream {
             released += u32::from(units);
             self.feedback.release = self.feedback.release.wrapping_add(1);
             context.cause(Effect::Deliver(arrival));
-            next = self.early.front_mut().and_then(Option::take);
+            next = self.early.front_mut().and_then(Option::take).map(unstow);
             if let Some(Early { arrival, .. }) = &next {
                 context.room.cells -= cells(arrival.bytes.len());
                 self.early.pop_front();
@@ -190,7 +196,7 @@ impl Stream {
         released
     }
 
-    fn hold(&mut self, early: Early, ahead: usize, context: &mut Context) {
+    fn hold(&mut self, mut early: Early, ahead: usize, context: &mut Context) {
         let (room, needs_ring) = (&mut context.room, self.early.is_empty());
         if room.cells >= context.settings.early_limit.into() || needs_ring && room.free_rings == 0 {
             return refuse(Some(early.arrival), Counter::RxSprayDiscards, context);
@@ -200,6 +206,7 @@ impl Stream {
         }
         room.cells += cells(early.arrival.bytes.len());
         self.early.resize_with(self.early.len().max(ahead + 1), || None);
-        self.early[ahead] = Some(early);
+        let stowed = Stowed::take_from(&mut early.arrival.bytes);
+        self.early[ahead] = Some((early, stowed));
     }
 }
