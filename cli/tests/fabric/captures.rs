@@ -19,8 +19,8 @@ fn decode(folder: &Folder, file: &str, filter: &str, field: &str) -> Vec<String>
 fn an_incast_decodes_as_roce_and_pfc_with_and_without_plain_cards() {
     let folder = Folder::new().with("plain.toml", "pfc.priorities = [3]\nqos.trust = \"dscp\"");
     let results = folder.json(&format!("{INCAST} --config plain.toml --pcap host1=link.pcap"));
-    assert_eq!(folder.files(), ["link-ecmp-1.pcap", "link-heddle-1.pcap"]);
-    for (run, file) in folder.files().iter().enumerate() {
+    assert_eq!(folder.files(), ["link-ecmp-1.pcap", "link-heddle-1.pcap", "plain.toml"]);
+    for (run, file) in folder.files()[..2].iter().enumerate() {
         assert_eq!(results["runs"][run]["retransmitted"], 0);
         let opcodes = decode(&folder, file, "udp.dstport == 4791", "infiniband.bth.opcode");
         let count = |wanted: &str| opcodes.iter().filter(|opcode| *opcode == wanted).count();
