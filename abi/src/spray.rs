@@ -93,7 +93,8 @@ macro_rules! spray_layouts {
                 probe_beats: u8 = 7,
                 /// Between the probes for which frames wait, and between requests to leave.
                 retry: u16 = 14,
-                /// How long a plain frame may take to arrive. No stream starts sooner after one.
+                /// How long a plain frame may take to arrive, but for pauses of the fabric port. No stream
+                /// starts sooner after one.
                 settle: u16 = 14,
                 /// A stream that makes no progress for this long is given up.
                 silence: u16 = 14,

@@ -63,7 +63,7 @@ impl Card {
             port.advance(now_ns);
         }
         self.replies.advance(now_ns);
-        self.with_pairs(now_ns, |pairs| pairs.advance(now_ns));
+        self.advance_pairs(now_ns);
     }
 
     /// Whether [`Self::transmit`] has a frame for a port, as of the last time that it was told.

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::mem;
 
-use heddle_abi::flow::ticks;
+use heddle_abi::flow::{TICK_SHIFT, ticks};
 use heddle_abi::headers::CONGESTION_EXPERIENCED;
 use heddle_abi::spray::Kind;
 use heddle_abi::{Counter, Fate, PortId, Sizes};
@@ -21,6 +21,8 @@ const MOST_MESSAGES: usize = 31;
 /// What a card has once spraying has been enabled.
 pub struct Spraying {
     pub pairs: Spray,
+    /// The sprayed priority, and the ticks for which the fabric had paused it when last asked.
+    paused: (u8, u64),
     messages: VecDeque<Vec<u8>>,
     /// They obey pauses, as the data does.
     probes: VecDeque<Vec<u8>>,
@@ -28,7 +30,12 @@ pub struct Spraying {
 
 impl Spraying {
     pub fn new(sizes: Sizes) -> Self {
-        Self { pairs: Spray::new(sizes), messages: VecDeque::new(), probes: VecDeque::new() }
+        Self {
+            pairs: Spray::new(sizes),
+            paused: (u8::MAX, 0),
+            messages: VecDeque::new(),
+            probes: VecDeque::new(),
+        }
     }
 
     pub fn has_probes(&self) -> bool {
@@ -58,6 +65,18 @@ impl Card {
         self.ports[port as usize].counters[Counter::TxSprayMessages] += 1;
         let spraying = self.tables.spraying.as_mut()?;
         spraying.messages.pop_front().or_else(|| spraying.probes.pop_front())
+    }
+
+    #[inline]
+    pub(crate) fn advance_pairs(&mut self, now_ns: u64) {
+        let Some(spraying) = &mut self.tables.spraying else { return };
+        let priority = self.tables.policy.settings.spray.priority;
+        let paused = self.ports[PortId::Fabric as usize].paused_ns(priority, now_ns) >> TICK_SHIFT;
+        let (earlier_priority, earlier) = mem::replace(&mut spraying.paused, (priority, paused));
+        if earlier_priority == priority {
+            spraying.pairs.add_pause(paused.saturating_sub(earlier));
+        }
+        self.with_pairs(now_ns, |pairs| pairs.advance(now_ns));
     }
 
     /// Tells the pairs something, and does what follows from that.

@@ -144,6 +144,7 @@ impl Logic for Spray {
         self.warden.settings.next = self.settings.is.val();
         self.warden.forgets.next =
             self.bus.val().swaps || self.closes.val() || self.directory.is_unpaired.val();
+        self.warden.is_paused.next = self.fabric.val().is_paused;
         self.warden.has_pairs.next = self.directory.in_use.val().any();
         self.warden.takes_frame.next =
             self.diverter.call.val().valid && self.diverter.call.val().is_from_nic;
@@ -181,6 +182,7 @@ impl Logic for Spray {
         self.sender.now.next = self.current.val().ticks;
         self.sender.draw.next = self.warden.draw.val().get_bits::<16>(0);
         self.sender.settings.next = self.settings.is.val();
+        self.sender.unpaused.next = self.warden.unpaused.val();
         self.sender.last_unpaired.next = self.warden.last_unpaired.val();
         self.sender.new_feedback.next = self.fabric.val().feedback;
         self.sender.has_feedback.next = self.inboxes.has_feedback.val();

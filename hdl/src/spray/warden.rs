@@ -20,6 +20,9 @@ pub struct Warden {
     pub takes_frame: Signal<In, Bit>,
     pub gives_frame: Signal<In, Bit>,
     pub is_active: Signal<Out, Bit>,
+    pub is_paused: Signal<In, Bit>,
+    /// A clock that stops with the fabric port, whose queue may still hold a plain frame.
+    pub unpaused: Signal<Out, Bits<TICK_BITS>>,
     /// A frame may just have passed to a peer without a pair.
     pub forgets: Signal<In, Bit>,
     pub last_unpaired: Signal<Out, Bits<TICK_BITS>>,
@@ -35,6 +38,11 @@ pub struct Warden {
     /// Counts down from the last frame, for as long as that takes to reach its queue.
     lingering: DFF<Bits<4>>,
     active: DFF<Bit>,
+    was_paused: DFF<Bit>,
+
+    paused: DFF<Bits<TICK_BITS>>,
+    last_ticks: DFF<Bits<TICK_BITS>>,
+    running: DFF<Bits<TICK_BITS>>,
     forgot: DFF<Bit>,
     forgot_at: DFF<Bits<TICK_BITS>>,
     shuffle: Gf2Matrix<32, 32>,
@@ -57,8 +65,8 @@ impl Warden {
 impl Logic for Warden {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, frames, active, forgot, drawn, drains);
-        dff_setup!(self, clock, lingering, forgot_at, cursor);
+        clock!(self, clock, frames, active, forgot, drawn, drains, was_paused, last_ticks, running);
+        dff_setup!(self, clock, lingering, paused, forgot_at, cursor);
         self.frames.d.next = self.frames.q.val()
             + bits::<{ CELL + 1 }>(0).replace_bit(0, self.takes_frame.val())
             - bits::<{ CELL + 1 }>(0).replace_bit(0, self.gives_frame.val());
@@ -73,9 +81,16 @@ impl Logic for Warden {
             || self.lingering.q.val().any();
         self.is_active.next = self.active.q.val();
 
+        self.was_paused.d.next = self.is_paused.val();
+        self.last_ticks.d.next = self.current.val().ticks;
+        if self.was_paused.q.val() && self.current.val().ticks != self.last_ticks.q.val() {
+            self.paused.d.next = self.paused.q.val() + 1;
+        }
+        self.running.d.next = self.last_ticks.q.val() - self.paused.q.val();
+        self.unpaused.next = self.running.q.val();
         self.forgot.d.next = self.forgets.val();
         if self.forgot.q.val() {
-            self.forgot_at.d.next = self.current.val().ticks;
+            self.forgot_at.d.next = self.running.q.val();
         }
         self.last_unpaired.next = self.forgot_at.q.val();
         // A card's only entropy is the time at which things happen to it.

@@ -109,6 +109,12 @@ impl Port {
         self.obedience.blocked() >> priority & 1 == 1
     }
 
+    /// For how long its peer has paused a priority, in all.
+    #[inline]
+    pub fn paused_ns(&self, priority: u8, now_ns: u64) -> u64 {
+        self.obedience.paused_ns(priority.into(), now_ns)
+    }
+
     /// Takes in a PFC frame that it has received.
     pub fn hear(&mut self, pfc: &Pfc, now_ns: u64) {
         for priority in each(pfc.priorities) {
@@ -217,9 +223,7 @@ impl Port {
     /// The counter at one of its places in BAR0.
     pub fn counter(&self, place: u32, now_ns: u64) -> u64 {
         match counters::priority_counter_at(place) {
-            Some((priority, PriorityCounter::RxPauseDuration)) => {
-                self.obedience.paused_ns(priority.into(), now_ns)
-            }
+            Some((priority, PriorityCounter::RxPauseDuration)) => self.paused_ns(priority, now_ns),
             Some((priority, PriorityCounter::TxPauseDuration)) => {
                 self.pauser.paused_ns(priority.into(), now_ns)
             }

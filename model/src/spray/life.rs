@@ -17,7 +17,8 @@ pub struct Life {
     peer_epoch: Option<u16>,
     /// The pair is to be given up.
     is_retiring: bool,
-    /// When a frame last passed as it was. Once it is retiring and plain, when that began.
+    /// When a frame last passed as it was. Once it is retiring and plain, when that began. It is
+    /// a time of [`Context::unpaused`].
     last_plain: Tick,
     /// When it next probes, or asks to leave.
     due: Tick,
@@ -48,14 +49,14 @@ impl Life {
         self.epoch
     }
 
-    pub fn retire(&mut self, now: Tick) {
+    pub fn retire(&mut self, context: &Context) {
         if !self.is_retiring {
-            (self.is_retiring, self.last_plain, self.due) = (true, now, now);
+            (self.is_retiring, self.last_plain, self.due) = (true, context.unpaused(), context.now);
         }
     }
 
     fn settled_at(&self, context: &Context) -> Tick {
-        self.last_plain + Tick::from(context.settings.settle)
+        self.last_plain + context.paused + Tick::from(context.settings.settle)
     }
 
     /// Probes at the next chance. Frames wait for the answer, unless they would have to wait for
@@ -68,15 +69,16 @@ impl Life {
     }
 
     /// Whatever still belongs to the old epoch can start nothing.
-    fn end_stream(&mut self, now: Tick) {
+    fn end_stream(&mut self, context: &Context) {
         self.epoch = self.epoch.wrapping_add(1);
-        self.go_plain(now);
+        self.go_plain(context);
     }
 
-    fn go_plain(&mut self, now: Tick) {
+    fn go_plain(&mut self, context: &Context) {
+        let now = context.now;
         (self.phase, self.tries, self.due) = (Phase::Plain, 0, now + Tick::from(FIRST_BACKOFF));
         if self.is_retiring {
-            (self.last_plain, self.due) = (now, now);
+            (self.last_plain, self.due) = (context.unpaused(), now);
         }
     }
 
@@ -130,7 +132,7 @@ impl Life {
                     self.phase = Phase::Ending;
                 }
                 Phase::Probing if now < self.due => return self.due,
-                Phase::Probing if self.tries == PROBES => self.go_plain(now),
+                Phase::Probing if self.tries == PROBES => self.go_plain(context),
                 Phase::Probing => self.probe(settings.retry.into(), addresses, context),
                 Phase::Settling if now < self.settled_at(context) => {
                     return self.settled_at(context);
@@ -139,13 +141,13 @@ impl Life {
                     self.phase = Phase::Spraying;
                     sender.begin(now);
                 }
-                Phase::Ending if !sender.keeps_any() => self.end_stream(now),
+                Phase::Ending if !sender.keeps_any() => self.end_stream(context),
                 Phase::Spraying | Phase::Ending => {
                     if let Some(due) = sender.review(context) {
                         return due;
                     }
                     context.count(Counter::TxSprayFallbacks);
-                    self.end_stream(now);
+                    self.end_stream(context);
                 }
                 Phase::Plain if self.is_retiring => {
                     sender.pass_all(context);
@@ -153,7 +155,7 @@ impl Life {
                 }
                 Phase::Plain => {
                     if sender.pass_all(context) {
-                        self.last_plain = now;
+                        self.last_plain = context.unpaused();
                         if now >= self.due {
                             let backoff = FIRST_BACKOFF << self.tries.min(MOST_BACKOFFS);
                             self.probe(backoff.into(), addresses, context);
@@ -173,7 +175,8 @@ impl Life {
 
     /// The pair lasts while the peer may still spray.
     fn leave(&mut self, addresses: &Addresses, context: &mut Context) -> Tick {
-        let is_patient = context.now < self.last_plain + Tick::from(context.settings.silence);
+        let is_patient =
+            context.unpaused() < self.last_plain + Tick::from(context.settings.silence);
         match self.peer_epoch.filter(|_| is_patient) {
             None => self.phase = Phase::Vacant,
             Some(_) if context.now < self.due => {}

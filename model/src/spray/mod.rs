@@ -58,6 +58,8 @@ pub enum Effect {
 /// What the parts of a pair share with all others.
 struct Context {
     now: Tick,
+    /// For how much of that the fabric has paused the sprayed priority.
+    paused: Tick,
     settings: SpraySettings,
     draw: u32,
     room: Room,
@@ -65,6 +67,10 @@ struct Context {
 }
 
 impl Context {
+    /// A clock that stops with the fabric port, whose queue may still hold a plain frame.
+    fn unpaused(&self) -> Tick {
+        self.now.saturating_sub(self.paused)
+    }
     fn draw(&mut self) -> u32 {
         self.draw = next_draw(self.draw);
         self.draw
@@ -114,6 +120,7 @@ impl Spray {
         Self {
             context: Context {
                 now: 0,
+                paused: 0,
                 settings: SpraySettings::default(),
                 draw: FIRST_DRAW,
                 room: Room::new(sizes),
@@ -132,7 +139,7 @@ impl Spray {
     /// A policy has been committed, under which other peers may be sprayed to.
     pub fn configure(&mut self, settings: SpraySettings, now_ns: u64) {
         self.advance(now_ns);
-        (self.context.settings, self.last_unpaired) = (settings, self.context.now);
+        (self.context.settings, self.last_unpaired) = (settings, self.context.unpaused());
         if settings.draining || !settings.enabled {
             self.directory.ids().into_iter().for_each(|id| self.retire(id));
         }
@@ -166,6 +173,12 @@ impl Spray {
         alarm.min(self.directory.timer()).saturating_mul(1 << TICK_SHIFT)
     }
 
+    /// The fabric has paused the sprayed priority for so many more ticks.
+    #[inline]
+    pub fn add_pause(&mut self, ticks: Tick) {
+        self.context.paused += ticks;
+    }
+
     /// Must come before any other call at a new time.
     #[inline]
     pub fn advance(&mut self, now_ns: u64) {
@@ -196,7 +209,7 @@ impl Spray {
         }
         let Some(id) = id else {
             if wanted {
-                self.last_unpaired = self.context.now;
+                self.last_unpaired = self.context.unpaused();
                 self.directory.challenge(&addresses.key, self.context.now);
                 self.context.count(Counter::TxSprayUnpaired);
             }
@@ -226,7 +239,7 @@ impl Spray {
         };
         let Pair { addresses, life, sender, receiver, .. } = pair;
         if !is_named {
-            life.retire(self.context.now);
+            life.retire(&self.context);
         }
         match arrival {
             Some(arrival) => receiver.arrive(arrival, &message.trailer, &mut self.context),
@@ -263,7 +276,7 @@ impl Spray {
 
     fn retire(&mut self, id: PairId) {
         if let Some(pair) = self.directory.get_mut(id) {
-            pair.life.retire(self.context.now);
+            pair.life.retire(&self.context);
             self.review(id);
         }
     }
@@ -280,7 +293,7 @@ impl Spray {
         let due = life.review(sender, addresses, context);
         if life.phase() == Phase::Vacant {
             receiver.close(context);
-            self.last_unpaired = context.now;
+            self.last_unpaired = context.unpaused();
             self.ready.retain(|&other| other != id);
             return self.directory.remove(id);
         }

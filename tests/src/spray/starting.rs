@@ -46,6 +46,23 @@ fn a_plain_frame_on_a_slow_path_is_not_overtaken() {
 }
 
 #[test]
+fn a_plain_frame_that_a_pause_holds_in_the_card_is_not_overtaken() {
+    on_each_engine(Setup::PLAIN, |rig| {
+        // Plain frames queue up behind the pause while the probe's answer is on its way.
+        rig.meddle(|it| it.delay += if it.is(Kind::Data) { us(0) } else { us(8) });
+        rig.configure(1, Setup::BRISK);
+        rig.send(0, load(0, 1, us(60)));
+        rig.configure(0, Setup::BRISK);
+        while !rig.crossings().iter().any(|it| it.is(Kind::Probe)) {
+            rig.run(us(1));
+        }
+        rig.inject(0, PortId::Fabric, pfc(&[(PRIORITY, 20_000)]));
+        rig.assert_delivered();
+        assert_eq!(rig.manner(0), ["plain", "sprayed"]);
+    });
+}
+
+#[test]
 fn draining_one_card_under_load_makes_both_directions_plain() {
     on_each_mix(Setup::BRISK, |rig| {
         load_both_ways(rig, us(180));

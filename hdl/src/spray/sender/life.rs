@@ -39,6 +39,8 @@ pub struct Life {
     pub now: Signal<In, Bits<TICK_BITS>>,
     pub draw: Signal<In, Bits<16>>,
     pub settings: Signal<In, SpraySettings>,
+    /// The clock of `last_plain`. It stops while the fabric port is paused.
+    pub unpaused: Signal<In, Bits<TICK_BITS>>,
     /// When a frame may last have passed to a peer without a pair.
     pub last_unpaired: Signal<In, Bits<TICK_BITS>>,
     pub focus: Signal<In, Focus>,
@@ -102,7 +104,7 @@ impl Logic for Life {
         self.elapsed.next = self.now.val() - self.it.q.val().asked_at;
         self.is_due.d.next =
             self.elapsed.val() >= bit_cast::<TICK_BITS, WAIT>(self.it.q.val().wait);
-        self.elapsed.next = self.now.val() - self.it.q.val().last_plain;
+        self.elapsed.next = self.unpaused.val() - self.it.q.val().last_plain;
         self.is_settled.d.next =
             self.elapsed.val() >= bit_cast::<TICK_BITS, 14>(self.settings.val().settle);
         self.is_patient.d.next =
@@ -196,7 +198,7 @@ impl Logic for Life {
             && self.it.q.val().phase != Phase::Vacant
         {
             self.it.d.next.is_retiring = true;
-            self.it.d.next.last_plain = self.now.val();
+            self.it.d.next.last_plain = self.unpaused.val();
             self.it.d.next.wait = 0.into();
         }
         if self.doing.val().applies && self.is_message.val() {
@@ -229,7 +231,7 @@ impl Logic for Life {
             self.it.d.next.phase = Phase::Settling;
         }
         if self.doing.val().passes && !self.it.q.val().is_retiring {
-            self.it.d.next.last_plain = self.now.val();
+            self.it.d.next.last_plain = self.unpaused.val();
         }
 
         if self.doing.val().acts {
@@ -277,7 +279,7 @@ impl Logic for Life {
                 self.it.d.next.asked_at = self.now.val();
                 self.it.d.next.wait = self.first_backoff.val();
                 if self.it.q.val().is_retiring {
-                    self.it.d.next.last_plain = self.now.val();
+                    self.it.d.next.last_plain = self.unpaused.val();
                     self.it.d.next.wait = 0.into();
                 }
             }

@@ -53,6 +53,7 @@ pub struct Sender {
     pub now: Signal<In, Bits<TICK_BITS>>,
     pub draw: Signal<In, Bits<16>>,
     pub settings: Signal<In, SpraySettings>,
+    pub unpaused: Signal<In, Bits<TICK_BITS>>,
     pub last_unpaired: Signal<In, Bits<TICK_BITS>>,
     pub new_feedback: Signal<In, NewFeedback>,
     pub has_feedback: Signal<In, Bit>,
@@ -183,6 +184,7 @@ impl Logic for Sender {
         self.life.now.next = self.now.val();
         self.life.draw.next = self.draw.val();
         self.life.settings.next = self.settings.val();
+        self.life.unpaused.next = self.unpaused.val();
         self.life.last_unpaired.next = self.last_unpaired.val();
         self.life.focus.next = self.sequencer.focus.val();
         self.life.doing.next = self.doing.val();
