@@ -119,12 +119,12 @@ impl Card {
         }
         let source = &mut self.ports[frame.source as usize];
         source.give_up(frame.priority, frame.bytes.len(), now_ns);
+        source.buffer.free(frame.bytes.len());
         if let Some(bytes) = frame.original {
+            source.buffer.fill(bytes.len());
             let mirrored =
                 Mirrored { bytes, port: frame.source, dropped: false, seen: ticks(now_ns) };
             self.host.mirror.hand_over(mirrored, &mut self.ports);
-        } else {
-            source.buffer.free(frame.bytes.len());
         }
         frame.bytes
     }

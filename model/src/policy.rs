@@ -55,6 +55,8 @@ pub struct Policy {
     pub routes: Matcher<RouteKey, RouteOutcome>,
     pub neighbours: Matcher<NeighbourKey, NeighbourOutcome>,
     pub settings: Settings,
+    /// A rule may mirror frames.
+    pub mirrors: bool,
     pub edition: Edition,
     /// How many there have been since power-up.
     pub commits: u64,
@@ -86,6 +88,7 @@ impl Policy {
             &entries[..entries.len().min(edition.counts.of(section).into())]
         };
         self.rules = Matcher::new(applying(Section::Rules));
+        self.mirrors = self.rules.entries.iter().any(|rule| rule.outcome.mirror);
         self.guards = Matcher::new(applying(Section::Guards));
         self.sources = Matcher::new(applying(Section::Sources));
         self.destinations = Matcher::new(applying(Section::Destinations));

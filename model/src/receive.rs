@@ -54,12 +54,19 @@ impl Card {
         if self.tables.policy.settings.spray.enabled && parsed.is_to_card() {
             parsed.class = Class::CardToCard;
         }
-        self.decide(frame, parsed, now_ns)
+        self.decide(frame, None, parsed, now_ns)
     }
 
-    /// Gives its class and its fate to a frame that has come in, or whose turn has come.
+    /// Gives its class and its fate to a frame that has come in, or whose turn has come. Of
+    /// that one, the host would get what was `wrapped` around it too.
     #[inline]
-    pub(crate) fn decide(&mut self, frame: &mut Vec<u8>, parsed: Parsed, now_ns: u64) -> Verdict {
+    pub(crate) fn decide(
+        &mut self,
+        frame: &mut Vec<u8>,
+        wrapped: Option<&[u8]>,
+        parsed: Parsed,
+        now_ns: u64,
+    ) -> Verdict {
         let port = parsed.fields.port;
         self.draw = next_draw(self.draw);
         self.ports[port as usize].counters[parsed.class] += 1;
@@ -67,7 +74,7 @@ impl Card {
         let verdict = match parsed.class {
             Class::CardToCard => unrouted(self.take_from_card(frame, &parsed, now_ns)),
             class if class.is_damaged() => unrouted(Fate::Damaged),
-            _ => self.take_in(frame, &parsed, now_ns),
+            _ => self.take_in(frame, wrapped, &parsed, now_ns),
         };
         self.ports[port as usize].counters[verdict.fate] += 1;
         verdict
@@ -80,7 +87,13 @@ impl Card {
         self.tables.flows.foresee(keys);
     }
 
-    fn take_in(&mut self, frame: &mut Vec<u8>, parsed: &Parsed, now_ns: u64) -> Verdict {
+    fn take_in(
+        &mut self,
+        frame: &mut Vec<u8>,
+        wrapped: Option<&[u8]>,
+        parsed: &Parsed,
+        now_ns: u64,
+    ) -> Verdict {
         let port = parsed.fields.port;
         if let Some(pfc) = parsed.pfc(frame) {
             self.ports[port as usize].hear(&pfc, now_ns);
@@ -91,7 +104,7 @@ impl Card {
         if let Some(hit) = &hit {
             judged.add(hit.action);
         }
-        let original = self.keep_for_host(frame, port, judged.mirror);
+        let original = self.keep_for_host(wrapped.unwrap_or(frame), port, judged.mirror);
         let in_excess = self.admit(frame.len(), parsed, &mut judged, now_ns);
         if let Some(hit) = hit {
             let card = &self.tables.policy.settings.card;

@@ -115,9 +115,10 @@ impl Card {
                 // It takes its cells again with its own verdict.
                 fabric.give_up(priority, bytes.len(), now_ns);
                 fabric.buffer.free(bytes.len());
+                let wrapped = self.tables.policy.mirrors.then(|| bytes.clone());
                 wire::unwrap(&mut bytes);
                 let parsed = Parsed { was_wrapped: true, ..parse(&bytes, PortId::Fabric) };
-                self.decide(&mut bytes, parsed, now_ns);
+                self.decide(&mut bytes, wrapped.as_deref(), parsed, now_ns);
             }
             Effect::Send(addresses, message) => {
                 let Some(spraying) = &mut self.tables.spraying else { return };

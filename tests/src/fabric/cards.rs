@@ -90,9 +90,12 @@ fn a_link_that_no_card_can_serve_is_refused() {
 #[cfg_attr(not(feature = "rtl"), ignore = "needs the feature `rtl`")]
 fn rtl_cards_agree_with_the_model() {
     let case = Case::new("leaf-spine:1x0x3", "incast:300KB").set("buffer=400KB").set(NO_MARKS);
-    let [model, rtl]: [Run; 2] =
-        [Model, Engine::Rtl].map(|engine| case.clone().cards(&[Some(engine); 3], None).finish());
-    assert!(model.counts.pauses > 0 && rtl.counts.pauses > 0);
-    assert_eq!((rtl.counts.data_packets, rtl.counts.dropped), (model.counts.data_packets, 0));
-    assert_near(rtl.makespan_us, model.makespan_us, 0.01);
+    // The model's messages take no time in a card, which shows in a run as short as this.
+    for (config, tolerance) in [(Some(PLAIN), 0.01), (None, 0.03)] {
+        let [model, rtl]: [Run; 2] = [Model, Engine::Rtl]
+            .map(|engine| case.clone().cards(&[Some(engine); 3], config).finish());
+        assert!(model.counts.pauses > 0 && rtl.counts.pauses > 0);
+        assert_eq!((rtl.counts.data_packets, rtl.counts.dropped), (model.counts.data_packets, 0));
+        assert_near(rtl.makespan_us, model.makespan_us, tolerance);
+    }
 }

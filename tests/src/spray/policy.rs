@@ -1,9 +1,11 @@
 //! A card's policy sees the NIC's frame, and never the wrapping.
 
+use heddle_abi::spray::{Kind, Trailer};
 use heddle_abi::{Class, Fate, PortId, Qpn};
+use heddle_model::parse_headers;
 use heddle_sim::traffic::Roce;
 
-use super::rig::frames::{address, send, send_between};
+use super::rig::frames::{address, kind_of, send, send_between};
 use super::rig::{Setup, on_each_engine};
 
 const CHOSEN: Qpn = Qpn(0x22);
@@ -68,9 +70,18 @@ fn each_card_mirrors_the_nics_frame_once_and_in_order() {
         rig.send(0, mixed(30));
         rig.assert_delivered();
         let chosen = Vec::from_iter(rig.received(1).iter().skip(1).step_by(3).cloned());
-        for host in 0..2 {
-            let next = || Some(rig.driver(host).receive().unwrap()?.to_vec());
-            assert!(std::iter::from_fn(next).eq(chosen.iter().cloned()), "on host {host}");
+        let [near, far] = [0, 1].map(|host| {
+            Vec::from_iter(std::iter::from_fn(|| {
+                Some(rig.driver(host).receive().unwrap()?.to_vec())
+            }))
+        });
+        assert_eq!(near, chosen);
+        // A mirror shows a frame as it was received, so the far card's is still wrapped.
+        assert_eq!(far.len(), chosen.len());
+        for (wrapped, sent) in far.iter().zip(&chosen) {
+            let bth = parse_headers(sent, PortId::Host).offsets.bth;
+            assert_eq!(kind_of(wrapped), Some(Kind::Data));
+            assert_eq!(wrapped[bth..wrapped.len() - Trailer::BYTES], sent[bth..]);
         }
     });
 }

@@ -52,7 +52,7 @@ fn a_plain_frame_that_a_pause_holds_in_the_card_is_not_overtaken() {
         rig.meddle(|it| it.delay += if it.is(Kind::Data) { us(0) } else { us(8) });
         rig.configure(1, Setup::BRISK);
         rig.send(0, load(0, 1, us(60)));
-        rig.configure(0, Setup::BRISK);
+        rig.configure(0, Setup::UNHURRIED);
         while !rig.crossings().iter().any(|it| it.is(Kind::Probe)) {
             rig.run(us(1));
         }
