@@ -22,7 +22,11 @@ fn sprayed_to(rig: &mut Rig) -> Vec<IpAddr> {
 /// Gives the aliases from 0 on all the pairs of two small cards.
 fn fill(rig: &mut Rig) -> u16 {
     let pairs = Sizes::SMALL.pairs() as u16;
-    rig.send(0, (0..pairs).map(to_alias));
+    // Apart, as the RTL opens no two pairs of one set within five clocks.
+    for alias in 0..pairs {
+        rig.send(0, [to_alias(alias)]);
+        rig.run(us(1));
+    }
     rig.assert_delivered();
     assert_eq!(sprayed_to(rig).len(), pairs.into());
     pairs

@@ -52,7 +52,8 @@ bundle! {
     }
 }
 
-/// Finds a pair by its hash a clock, and opens one where there is none.
+/// Finds a pair by its hash a clock, and opens one where there is none: but not within five clocks of
+/// another in its set, nor as one closes. That frame passes as if the directory were full.
 #[derive(LogicBlock, Default)]
 pub struct Places {
     pub clock: Signal<In, Clock>,
