@@ -65,6 +65,7 @@ pub struct Admission {
     no_room: Signal<Local, Bit>,
     can_mirror: Signal<Local, Bit>,
     decided: DFF<Verdict>,
+    discarded: DFF<Bit>,
     mirror_lost: DFF<Bit>,
     passed: DFF<Descriptor>,
     passed_fields: Signal<Local, Fields>,
@@ -74,7 +75,7 @@ pub struct Admission {
 impl Logic for Admission {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, policer, decided, mirror_lost, passed);
+        clock!(self, clock, policer, decided, discarded, mirror_lost, passed);
         self.fields.next = self.descriptor.val().fields;
         self.crowded.next = self.crowding[0].val();
         if self.fields.val().port == 1 {
@@ -98,27 +99,31 @@ impl Logic for Admission {
         self.decided.d.next.mirror = self.verdict.val().mirror && self.can_mirror.val();
         self.mirror_lost.d.next =
             self.descriptor.val().valid && self.verdict.val().mirror && !self.can_mirror.val();
-        if self.verdict.val().leaves && (self.no_room.val() || self.policer.drops.val()) {
+        if self.verdict.val().leaves && self.policer.drops.val() {
             self.decided.d.next.leaves = false;
-            if self.no_room.val() {
-                self.decided.d.next.fate = Fate::Discarded;
-            } else if self.verdict.val().limited {
+            self.decided.d.next.fate = Fate::RateDrop;
+            if self.verdict.val().limited {
                 self.decided.d.next.fate = Fate::SolicitationDrop;
-            } else {
-                self.decided.d.next.fate = Fate::RateDrop;
             }
         }
+        // The policer's word comes late in the clock, so this one joins it behind the register.
+        self.discarded.d.next = self.verdict.val().leaves && self.no_room.val();
         self.passed.d.next = self.descriptor.val();
 
         self.admitted.next = self.passed.q.val();
         self.final_verdict.next = self.decided.q.val();
+        if self.discarded.q.val() {
+            self.final_verdict.next.leaves = false;
+            self.final_verdict.next.fate = Fate::Discarded;
+        }
         self.in_excess.next = self.policer.marks.val();
         self.passed_fields.next = self.passed.q.val().fields;
         self.chain.next = self.passed.q.val().chain;
         self.intake.next.port = self.passed_fields.val().port;
         self.intake.next.priority = self.decided.q.val().priority;
         self.intake.next.cells = self.chain.val().cells;
-        self.intake.next.queued = self.passed.q.val().valid && self.decided.q.val().leaves;
+        self.intake.next.queued =
+            self.passed.q.val().valid && self.decided.q.val().leaves && !self.discarded.q.val();
         self.intake.next.mirrored = self.passed.q.val().valid && self.decided.q.val().mirror;
         self.intake.next.mirror_lost = self.mirror_lost.q.val();
         self.intake.next.pauses =

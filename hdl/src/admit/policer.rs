@@ -69,7 +69,8 @@ pub struct Policer {
     staged: Part<RateLimit, SETTING, 0>,
     row: Signal<Local, TenantRow>,
     limits: LutRam<RateLimit, { TenantRow::BITS }>,
-    account: Delay<TenantRow, NOTICE>,
+    billed: Delay<TenantRow, { NOTICE - 1 }>,
+    account: DFF<TenantRow>,
     limit: DFF<RateLimit>,
     wire_bytes: DFF<Bits<16>>,
     product: DFF<Bits<32>>,
@@ -89,7 +90,10 @@ pub struct Policer {
 impl Logic for Policer {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, limits, account, limit, wire_bytes, product, shift, cost, late_limit);
+        clock!(
+            self, clock, limits, billed, account, limit, wire_bytes, product, shift, cost,
+            late_limit
+        );
         clock!(self, clock, deadlines, paid_at, marking, pausing, excess);
         self.staged.of.next = self.settings.val().value;
         self.row.next.tenant = bit_cast::<TENANT, 6>(self.settings.val().entry);
@@ -113,7 +117,7 @@ impl Logic for Policer {
                 bit_cast::<16, 14>(self.bill.val().length) + self.overhead.val();
         }
         self.row.next.upper = self.bill.val().port == 1;
-        self.account.d.next = self.row.val();
+        self.billed.d.next = self.row.val();
 
         self.product.d.next = self.wire_bytes.q.val() * self.limit.q.val().mantissa;
         self.shift.d.next = self.limit.q.val().shift;
@@ -134,6 +138,11 @@ impl Logic for Policer {
         self.deadlines.d.next.cost = self.cost.q.val();
         self.deadlines.d.next.pauses = self.late_limit.q.val().pauses;
         self.deadlines.d.next.applies = self.late_limit.q.val().mantissa.any();
+        // Clearing it keeps it out of a shift-register LUT too.
+        self.account.d.next = 0.into();
+        if self.late_limit.q.val().mantissa.any() {
+            self.account.d.next = self.billed.q.val();
+        }
 
         self.paid_at.read_address.next = self.account.q.val().into();
         self.drops.next = self.deadlines.q.val().applies
