@@ -37,7 +37,7 @@ pub fn run(Firmware::Synth(synth): Firmware, output: Output) -> Result<(), Failu
             .map_err(Failure::bad_input)?,
         None => heddle_hdl::verilog(Sizes { closed: synth.closed, ..Sizes::FULL })?,
     };
-    note(format_args!("synthesising {}; the whole core takes 10 to 20 minutes", synth.module));
+    note(format_args!("synthesising {}; the whole core takes about 20 minutes", synth.module));
     let report = synthesise(&yosys, &verilog, &synth.module).map_err(|error| match error {
         Error::NoModule { .. } => Failure::bad_input(error),
         _ => error.into(),
