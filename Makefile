@@ -24,11 +24,11 @@ PYTHON_LINT = cd tests/cosim && ../../.tools/cosim/bin/python -m
 COSIM_FEATURES = --no-default-features
 
 demo:
-	@scripts/install verilator verbs
+	@scripts/install verilator verbs protoc
 	$(HEDDLE) replay sim/captures/ipv4_rc_write_loss_nak.pcap
 
 test:
-	@scripts/install verilator verbs linters yosys chromium tshark tclsh
+	@scripts/install verilator verbs protoc linters yosys chromium tshark tclsh etcd promtool
 	cargo fmt --all --check
 	$(CLIPPY) --no-default-features -- -D warnings
 	$(CLIPPY) -- -D warnings
@@ -38,7 +38,7 @@ test:
 	@$(MAKE) --no-print-directory test-cosim test-vm synth COSIM_FEATURES=
 
 test-vm:
-	@scripts/install verilator verbs tshark vm
+	@scripts/install verilator verbs protoc tshark vm
 	$(BUILD)
 	$(TESTS) --test vm -- --test-threads 1
 
@@ -50,17 +50,17 @@ test-cosim:
 	$(TESTS) $(COSIM_FEATURES) --test cosim
 
 lab:
-	@scripts/install verilator verbs vm
+	@scripts/install verilator verbs protoc vm
 	$(BUILD)
 	@$${CARGO_TARGET_DIR:-target}/debug/lab
 
 bench-vm:
-	@scripts/install verilator verbs vm
+	@scripts/install verilator verbs protoc vm
 	$(BUILD)
 	@$${CARGO_TARGET_DIR:-target}/debug/guest-bench
 
 soak:
-	@scripts/install verilator verbs yosys chromium tshark tclsh
+	@scripts/install verilator verbs protoc yosys chromium tshark tclsh etcd promtool
 	HEDDLE_SOAK=1 $(TESTS)
 	$(HEDDLE) bench datapath --every-size
 	$(HEDDLE) bench lossless --every-size --cycles 100000000

@@ -3,3 +3,4 @@
 pub mod agent;
 pub mod rpc;
 pub mod socket;
+pub mod telemetry;
