@@ -75,6 +75,12 @@ enum Order {
         #[arg(value_parser = units::share)]
         share: f64,
     },
+    /// Set the share of its frames that a card's cable to the switch loses
+    Wear {
+        card: String,
+        #[arg(value_parser = units::share)]
+        share: f64,
+    },
     /// Reload a card's FPGA
     Restart {
         #[arg(default_value = ONLY_CARD)]
@@ -99,6 +105,7 @@ impl From<Order> for Command {
             Order::Delay { path, time } => Self::Delay { path, delay: time },
             Order::Loss { path, share } => Self::Loss { path, loss: share },
             Order::Restart { card, interface_version } => Self::Restart { card, interface_version },
+            Order::Wear { card, share } => Self::Wear { card, loss: share },
             Order::Hang { card } => Self::Hang { card },
         }
     }
@@ -156,7 +163,7 @@ fn only_card(One { pcie, host, fabric, config }: One) -> Result<Setup, Failure> 
         return Err(Failure::bad_input(anyhow!(cause)));
     }
     let mut setup = Setup::default();
-    setup.cards.insert(ONLY_CARD.into(), CardSetup { pcie, host, fabric, config });
+    setup.cards.insert(ONLY_CARD.into(), CardSetup { pcie, host, fabric, config, leaf: None });
     Ok(setup)
 }
 

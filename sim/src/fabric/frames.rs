@@ -27,6 +27,16 @@ const UDP_AT: usize = Ethernet::BYTES + Ipv4::BYTES;
 const BTH_AT: usize = UDP_AT + Udp::BYTES;
 const EXTENSION_AT: usize = BTH_AT + Bth::BYTES;
 
+/// That of a host.
+pub fn address(host: u32) -> Ipv4Addr {
+    Ipv4Addr::from_bits(FIRST_ADDRESS + host)
+}
+
+/// The number that an end has on its NIC.
+pub fn qpn(end: End) -> Qpn {
+    Qpn(FIRST_QPN + end.0)
+}
+
 /// What a segment's headers say beside it.
 #[derive(Clone, Copy)]
 pub struct Envelope {
@@ -59,8 +69,9 @@ impl Codec {
         mut frame: Vec<u8>,
     ) -> Vec<u8> {
         let roce = &mut self.headers;
-        let address = |host: u32| Ipv4Addr::from_bits(FIRST_ADDRESS + host).into();
-        (roce.src, roce.dst, roce.src_port) = (address(on.src), address(packet.dst), on.src_port);
+
+        (roce.src, roce.dst, roce.src_port) =
+            (address(on.src).into(), address(packet.dst).into(), on.src_port);
         roce.dscp = on.dscp;
         roce.ecn =
             if packet.marked { CONGESTION_EXPERIENCED } else { ECT * u8::from(packet.markable) };
@@ -68,7 +79,7 @@ impl Codec {
         roce.bth = Bth {
             opcode: segment.opcode,
             becn: segment.becn || segment.opcode == CNP,
-            dest_qp: Qpn(FIRST_QPN + to.0),
+            dest_qp: qpn(to),
             ack_request: segment.ack_request,
             psn: segment.psn,
             ..roce.bth

@@ -2,11 +2,11 @@
 
 pub mod bound;
 mod buffers;
-mod classes;
-mod frames;
+pub(crate) mod classes;
+pub(crate) mod frames;
 pub mod keys;
-mod network;
-mod nic;
+pub(crate) mod network;
+pub(crate) mod nic;
 pub mod options;
 pub mod outcome;
 pub(crate) mod packet;
@@ -36,7 +36,7 @@ use workload::Workload;
 pub const MAX_QPS: u32 = 4096;
 
 /// The time of what is not going to happen.
-const NEVER: u64 = u64::MAX;
+pub(crate) const NEVER: u64 = u64::MAX;
 
 /// A span in nanoseconds. One of more than a week counts as that, so that no sum of times overflows.
 #[inline]

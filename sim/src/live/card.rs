@@ -153,6 +153,7 @@ fn far_end(setup: &Setup, place: Place, rack: &Sender<Message>) -> Result<Far, L
         End::Socket(path) => Far::Plug(Plug::socket(path, rack.clone())?),
         End::Tap(name) => Far::Plug(Plug::tap(name, rack.clone())?),
         End::Switch => Far::Switch,
+        End::Nic => Far::Nic,
         End::Cable(_) => {
             let far = setup.ends().find(|&(at, other)| at != place && other == end);
             far.map_or(Far::Nothing, |(far, _)| Far::Port(far))

@@ -24,6 +24,8 @@ pub enum Command {
     Delay { path: usize, delay: Duration },
     /// Sets the share of its frames that a path loses.
     Loss { path: usize, loss: f64 },
+    /// Sets the share of its frames that a card's cable to the switch loses.
+    Wear { card: String, loss: f64 },
     /// Reloads a card's FPGA, perhaps with a bitstream that claims another interface.
     Restart { card: String, interface_version: Option<u16> },
     /// A card falls off PCIe until it restarts. It goes on forwarding.
@@ -90,12 +92,18 @@ impl Rack {
             Command::Cut { path } => self.path(path)?.cut = true,
             Command::Mend { path } => self.path(path)?.cut = false,
             Command::Delay { path, delay } => self.path(path)?.delay = delay,
-            Command::Loss { loss, .. } if !(0.0..=1.0).contains(&loss) => {
+            Command::Loss { loss, .. } | Command::Wear { loss, .. }
+                if !(0.0..=1.0).contains(&loss) =>
+            {
                 return Err(Refusal::Invalid(format!(
                     "the loss is {loss}, but must be from 0 to 1"
                 )));
             }
             Command::Loss { path, loss } => self.path(path)?.loss = loss,
+            Command::Wear { ref card, loss } => {
+                let number = self.number_of(card)?;
+                self.switch.cables[number].loss = loss;
+            }
             Command::Hang { ref card } => self.card(card)?.slot.hang(),
             Command::Restart { ref card, interface_version } => {
                 let restarted = self.card(card)?.restart(now, interface_version);
@@ -120,8 +128,13 @@ impl Rack {
     }
 
     fn card(&mut self, name: &str) -> Result<&mut Card, Refusal> {
+        let number = self.number_of(name)?;
+        Ok(&mut self.cards[number])
+    }
+
+    fn number_of(&self, name: &str) -> Result<usize, Refusal> {
         let names = Vec::from_iter(self.cards.iter().map(|card| card.name.as_str())).join(", ");
         let refusal = Refusal::Invalid(format!("there is no card {name:?}, only {names}"));
-        self.cards.iter_mut().find(|card| card.name == name).ok_or(refusal)
+        self.cards.iter().position(|card| card.name == name).ok_or(refusal)
     }
 }

@@ -6,6 +6,7 @@
 mod card;
 mod command;
 mod error;
+mod nics;
 mod pcie;
 mod plug;
 mod port;
@@ -17,6 +18,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use heddle_abi::PortId;
 use heddle_control::rpc::{self, Call};
 use heddle_control::socket::{SocketFile, listen};
 
@@ -24,7 +26,10 @@ use crate::bench::{Cycles, Departure, Engine};
 use card::{Card, Unpowered};
 pub use command::{CardStatus, Command, PathStatus, Status};
 pub use error::LiveError;
+pub use nics::Nics;
+use nics::NoNics;
 use port::{Far, Place, Port};
+pub(crate) use setup::PathSetup;
 pub use setup::{CardSetup, End, Setup};
 use switch::Switch;
 
@@ -104,14 +109,19 @@ impl Rack {
     }
 
     /// Runs until it is stopped, completes the captures and waveforms, and gives the last status.
-    pub fn run(mut self) -> Result<Status, LiveError> {
+    pub fn run(self) -> Result<Status, LiveError> {
+        self.run_with(&mut NoNics)
+    }
+
+    /// The same, for a set-up that has NICs in this process.
+    pub fn run_with(mut self, nics: &mut impl Nics) -> Result<Status, LiveError> {
         loop {
             let takes_more = !self.cards.iter().flat_map(|card| &card.ports).any(Port::is_crowded);
-            let work = self.advance(self.now + TURN, takes_more)?;
+            let work = self.advance(self.now + TURN, takes_more, nics)?;
             let (woken_by, woken_at) = self.sleep_until(work);
             if woken_at > self.now {
                 // A frame would give one card work, and it would run this far ahead of the rest.
-                self.advance(woken_at, false)?;
+                self.advance(woken_at, false, nics)?;
             }
             for message in Vec::from_iter(woken_by.into_iter().chain(self.messages.try_iter())) {
                 match message {
@@ -138,25 +148,36 @@ impl Rack {
     }
 
     /// Runs every card up to `end`. Returns when there is next something to do.
-    fn advance(&mut self, end: Cycles, takes_more: bool) -> Result<Cycles, LiveError> {
+    fn advance(
+        &mut self,
+        end: Cycles,
+        takes_more: bool,
+        nics: &mut impl Nics,
+    ) -> Result<Cycles, LiveError> {
         let (mut work, mut sent) = (Cycles::NEVER, Vec::new());
         let turn = Turn { start: self.now, end, takes_more };
         for card in 0..self.cards.len() {
             work = work.min(self.cards[card].run(turn, &mut sent)?);
-            sent.drain(..).for_each(|departure| self.carry(card, departure));
+            sent.drain(..).for_each(|departure| self.carry(card, departure, nics));
         }
         self.now = end;
-        Ok(self.cards.iter().map(Card::next_arrival).fold(work, Cycles::min))
+        nics.advance(end);
+        for (nic, card) in self.cards.iter_mut().enumerate() {
+            card.ports[PortId::Host as usize].take_from_nic(end, || nics.send(nic, end));
+        }
+        Ok(self.cards.iter().map(Card::next_arrival).fold(work.min(nics.next_timer()), Cycles::min))
     }
 
     /// Takes a frame to the far end of its cable.
-    fn carry(&mut self, card: usize, Departure { port, start, end, frame }: Departure) {
+    fn carry(&mut self, card: usize, departure: Departure, nics: &mut impl Nics) {
+        let Departure { port, start, end, frame } = departure;
         let near = &mut self.cards[card].ports[port as usize];
         if near.take_pause(end, &frame) {
             return;
         }
         match &mut near.far {
             Far::Nothing => {}
+            Far::Nic => nics.receive(card, end, &frame),
             Far::Plug(plug) => near.overflows += u64::from(!plug.send(frame)),
             &mut Far::Port(far) => self.deliver(far, start, frame),
             Far::Switch => {

@@ -20,6 +20,9 @@ pub(super) const QUEUE_FRAMES: usize = 16_384;
 /// While this many wait anywhere, no frame is taken from another program.
 pub(super) const CROWD: usize = QUEUE_FRAMES / 2;
 
+/// What a NIC in this process has ready: enough to keep the wire busy for a turn.
+const NIC_FRAMES: usize = 4;
+
 /// Names a port.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Place {
@@ -31,6 +34,7 @@ pub(super) struct Place {
 pub(super) enum Far {
     Nothing,
     Plug(Plug),
+    Nic,
     Port(Place),
     Switch,
 }
@@ -72,7 +76,7 @@ impl Port {
         match &self.far {
             Far::Nothing => false,
             Far::Plug(plug) => plug.has_link(),
-            Far::Port(_) | Far::Switch => true,
+            Far::Nic | Far::Port(_) | Far::Switch => true,
         }
     }
 
@@ -90,6 +94,16 @@ impl Port {
         frame.resize(frame.len().max(MIN_FRAME), 0);
         self.ever_expected += 1;
         self.expected.insert((due, self.ever_expected), frame);
+    }
+
+    /// Lets a NIC in this process send, if the port has one and the wire will soon be free.
+    pub fn take_from_nic(&mut self, now: Cycles, mut next: impl FnMut() -> Option<Vec<u8>>) {
+        while matches!(self.far, Far::Nic)
+            && self.expected.len() < NIC_FRAMES
+            && let Some(frame) = next()
+        {
+            self.expect(now, frame);
+        }
     }
 
     /// Obeys a frame from the card if it is PFC, as the MAC of a NIC or a switch would. There is

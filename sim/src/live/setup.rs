@@ -24,7 +24,7 @@ pub struct Setup {
     /// The cards, by name.
     #[serde(rename = "card")]
     pub cards: IndexMap<String, CardSetup>,
-    pub(super) switch: SwitchSetup,
+    pub(crate) switch: SwitchSetup,
 }
 
 /// One card.
@@ -39,6 +39,8 @@ pub struct CardSetup {
     pub fabric: Option<End>,
     /// A `heddle.toml` that it has from power-up.
     pub config: Option<PathBuf>,
+    /// The leaf of the switch that it is on. Frames within a leaf take none of the paths.
+    pub leaf: Option<String>,
 }
 
 /// The far end of a port's cable.
@@ -52,11 +54,13 @@ pub enum End {
     Cable(String),
     /// The switch.
     Switch,
+    /// One of the [`Nics`](super::Nics), for a host port. No file can ask for it.
+    Nic,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct SwitchSetup {
+pub(crate) struct SwitchSetup {
     #[serde(deserialize_with = "balance")]
     pub balance: Balance,
     #[serde(alias = "path")]
@@ -71,7 +75,7 @@ impl Default for SwitchSetup {
 
 /// How the switch chooses a frame's path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Balance {
+pub(crate) enum Balance {
     /// By a hash of its addresses and ports.
     Ecmp,
     /// Each in turn.
@@ -80,7 +84,7 @@ pub(super) enum Balance {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct PathSetup {
+pub(crate) struct PathSetup {
     #[serde(deserialize_with = "duration")]
     pub delay: Duration,
     #[serde(deserialize_with = "share")]
@@ -91,7 +95,7 @@ impl Setup {
     /// Reads a file. The paths in it are relative to its folder.
     pub fn load(file: &Path) -> Result<Self, LiveError> {
         let mut setup: Self = config::load_toml(file)?;
-        for CardSetup { pcie, host, fabric, config } in setup.cards.values_mut() {
+        for CardSetup { pcie, host, fabric, config, .. } in setup.cards.values_mut() {
             let sockets = [host, fabric].into_iter().filter_map(|end| match end {
                 Some(End::Socket(path)) => Some(path),
                 _ => None,
@@ -188,6 +192,7 @@ impl std::fmt::Display for End {
             Self::Tap(name) => write!(out, "tap:{name}"),
             Self::Cable(name) => write!(out, "cable:{name}"),
             Self::Switch => write!(out, "switch"),
+            Self::Nic => write!(out, "nic"),
         }
     }
 }

@@ -22,10 +22,19 @@ pub(super) struct Path {
     last_exit: Cycles,
 }
 
+/// How a card is joined to the switch.
+pub(super) struct Cable {
+    leaf: Option<String>,
+    /// The share of its frames that it loses, either way.
+    pub loss: f64,
+}
+
 pub(super) struct Switch {
     ports: Vec<Place>,
     addresses: FxHashMap<u64, Place>,
     pub paths: Vec<Path>,
+    /// By card.
+    pub cables: Vec<Cable>,
     balance: Balance,
     /// By card: the frames sprayed so far.
     turns: Vec<u64>,
@@ -38,10 +47,12 @@ impl Switch {
             status: PathStatus { delay: path.delay, loss: path.loss, ..PathStatus::default() },
             last_exit: Cycles(0),
         });
+        let cables = setup.cards.values().map(|card| Cable { leaf: card.leaf.clone(), loss: 0.0 });
         Self {
             ports: setup.ends().filter(|(_, end)| **end == End::Switch).map(|it| it.0).collect(),
             addresses: FxHashMap::default(),
             paths: paths.collect(),
+            cables: cables.collect(),
             balance: setup.switch.balance,
             turns: vec![0; setup.cards.len()],
             random: SmallRng::seed_from_u64(0),
@@ -55,17 +66,31 @@ impl Switch {
             self.addresses.clear();
         }
         self.addresses.insert(src_mac, from);
-        let Some(exit) = self.cross(from, now, frame) else { return vec![] };
-        let known = self.addresses.get(&dst_mac);
-        let is_taken = |port: &&Place| **port != from && known.is_none_or(|known| known == *port);
+        let known = self.addresses.get(&dst_mac).copied();
+        let Some(exit) = self.cross(from, known, now, frame) else { return vec![] };
+        let is_taken = |port: &&Place| **port != from && known.is_none_or(|known| known == **port);
         self.ports.iter().filter(is_taken).map(|&port| (port, exit)).collect()
     }
 
     /// When a frame has crossed, unless it is lost. Only UDP takes a path, so that a fault leaves
     /// ARP and programs' own connections alone.
-    fn cross(&mut self, from: Place, now: Cycles, frame: &[u8]) -> Option<Cycles> {
+    fn cross(
+        &mut self,
+        from: Place,
+        to: Option<Place>,
+        now: Cycles,
+        frame: &[u8],
+    ) -> Option<Cycles> {
         let fields = heddle_model::parse_headers(frame, from.port).fields;
         if !fields.has_ports || fields.protocol != protocol::UDP {
+            return Some(now);
+        }
+        let (near, far) = (&self.cables[from.card], to.map(|to| &self.cables[to.card]));
+        let mut worn = [near].into_iter().chain(far).filter(|cable| cable.loss > 0.0);
+        if worn.any(|cable| self.random.random_bool(cable.loss)) {
+            return None;
+        }
+        if near.leaf.is_some() && far.is_some_and(|far| far.leaf == near.leaf) {
             return Some(now);
         }
         let choice = match self.balance {

@@ -6,7 +6,7 @@ mod agenda;
 mod cards;
 mod deadlock;
 mod hosts;
-mod ledger;
+pub mod ledger;
 mod links;
 mod pauses;
 mod ports;
