@@ -1,6 +1,8 @@
 //! The edge agent, and the sockets on which Heddle's processes take requests.
 
 pub mod agent;
+pub mod monitor;
+pub mod observe;
 pub mod rpc;
 pub mod socket;
 pub mod telemetry;

@@ -10,11 +10,13 @@ use serde::{Deserialize, Serialize};
 /// The most peers that a card reports: the sick ones, and then the busiest.
 pub const MOST_PEERS: usize = 64;
 
+type Field = (&'static str, &'static str, fn(&Totals) -> u64);
+
 macro_rules! totals {
-    ($($(#[$doc:meta])* $name:ident,)*) => {
+    ($(#[doc = $doc:literal] $name:ident,)*) => {
         /// What has happened on some cards in some time.
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-        pub struct Totals { $($(#[$doc])* pub $name: u64,)* }
+        pub struct Totals { $(#[doc = $doc] pub $name: u64,)* }
 
         impl AddAssign for Totals {
             fn add_assign(&mut self, more: Self) {
@@ -23,6 +25,8 @@ macro_rules! totals {
         }
 
         impl Totals {
+            /// Each count's name and description, and how to read it.
+            pub(crate) const FIELDS: &[Field] = &[$((stringify!($name), $doc, |it| it.$name)),*];
             /// What has been gained. A smaller count is that of a card that has restarted.
             pub fn since(self, before: Self) -> Self {
                 Self { $($name: self.$name.checked_sub(before.$name).unwrap_or(self.$name),)* }
@@ -34,11 +38,11 @@ macro_rules! totals {
 totals! {
     /// Bytes sent into the fabric.
     sent_bytes,
-    /// Bytes received from it.
+    /// Bytes received from the fabric.
     received_bytes,
     /// RoCEv2 frames, both ways.
     packets,
-    /// Those that came with a CE mark, or were given one.
+    /// RoCEv2 frames that came with a CE mark, or were given one.
     marked,
     /// Congestion notifications.
     cnps,
@@ -52,9 +56,9 @@ totals! {
     lossless_drops,
     /// Times that the watchdog began to ignore a priority's pauses.
     watchdog_events,
-    /// Microseconds for which the fabric paused the card, summed over priorities.
+    /// The time for which the fabric paused the card, summed over priorities.
     paused_us,
-    /// Microseconds for which the card paused the fabric, summed over priorities.
+    /// The time for which the card paused the fabric, summed over priorities.
     pausing_us,
     /// Flows that began.
     new_flows,
