@@ -52,6 +52,11 @@ impl Prefix {
         .ok_or_else(|| format!("expected a prefix length from 0 to {}, or a mask", bits(address)))
     }
 
+    /// The bits that its addresses share.
+    pub fn length(self) -> u32 {
+        bits(self.address.into()) - self.mask.0.count_zeros()
+    }
+
     pub(super) fn is_ipv6(self) -> bool {
         IpAddr::from(self.address).is_ipv6()
     }
@@ -85,8 +90,7 @@ impl TryFrom<Value> for Prefix {
 
 impl fmt::Display for Prefix {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let address = IpAddr::from(self.address);
-        write!(f, "{address}/{}", bits(address) - self.mask.0.count_zeros())
+        write!(f, "{}/{}", IpAddr::from(self.address), self.length())
     }
 }
 
@@ -105,7 +109,8 @@ fn address(value: &Value) -> Result<IpAddr, String> {
     )
 }
 
-fn mac(value: &Value) -> Result<u64, String> {
+/// Reads a unicast MAC address. An error is the cause.
+pub fn mac(value: &Value) -> Result<u64, String> {
     const GROUP: u64 = 1 << 40;
     let digits = text(value).replace([':', '-', '.'], "");
     let is_whole = digits.len() == 12 && digits.bytes().all(|digit| digit.is_ascii_hexdigit());

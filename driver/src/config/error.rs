@@ -59,14 +59,23 @@ impl Place {
 }
 
 /// What is wrong at some byte of the text.
-pub(super) struct Mistake {
+#[derive(Debug)]
+pub struct Mistake {
+    /// The byte.
     pub offset: usize,
+    /// What is wrong, and what to do.
     pub cause: String,
 }
 
 impl Mistake {
+    /// One at the start of a value.
     pub fn at<T>(place: &Spanned<T>, cause: impl Into<String>) -> Self {
         Self { offset: place.span().start, cause: cause.into() }
+    }
+
+    /// The error, with its line and column in `text`.
+    pub fn refuse(self, file: &Path, text: &str) -> ConfigError {
+        Place::find(file, text, self.offset).refuse(self.cause)
     }
 }
 

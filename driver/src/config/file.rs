@@ -11,7 +11,8 @@ use super::error::{ConfigError, Mistake, Place};
 /// The longest configuration file.
 pub const MAX_BYTES: u64 = 1 << 20;
 
-pub(super) fn read(file: &Path) -> Result<String, ConfigError> {
+/// Reads a file of up to [`MAX_BYTES`].
+pub fn read_text(file: &Path) -> Result<String, ConfigError> {
     let mut text = String::new();
     File::open(file)
         .and_then(|opened| opened.take(MAX_BYTES + 1).read_to_string(&mut text))
@@ -20,14 +21,18 @@ pub(super) fn read(file: &Path) -> Result<String, ConfigError> {
 }
 
 /// The text without its byte-order mark.
-pub(super) fn unmarked(text: &str) -> &str {
+pub fn unmarked(text: &str) -> &str {
     text.trim_start_matches('\u{FEFF}')
 }
 
 /// Reads any other TOML file, with the limit and the errors of a `heddle.toml`.
 pub fn load_toml<T: DeserializeOwned>(file: &Path) -> Result<T, ConfigError> {
-    let text = read(file)?;
-    let text = unmarked(&text);
+    parse_toml(&read_text(file)?, file)
+}
+
+/// As [`load_toml`], on a text that has been read.
+pub fn parse_toml<T: DeserializeOwned>(text: &str, file: &Path) -> Result<T, ConfigError> {
+    let text = unmarked(text);
     let refuse = |Mistake { offset, cause }| Place::find(file, text, offset).refuse(cause);
     toml::from_str(text).map_err(|error| refuse(error.into()))
 }

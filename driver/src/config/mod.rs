@@ -28,11 +28,12 @@ use serde::{Deserialize, Serialize};
 use toml::Spanned;
 use toml::de::DeTable;
 
-pub use addresses::Prefix;
+pub use addresses::{Prefix, mac as read_mac};
 pub use buffer::Buffer;
-pub use error::ConfigError;
-use error::{Mistake, Place, fit};
-pub use file::{MAX_BYTES, load_toml};
+pub use error::{ConfigError, Mistake};
+use error::{Place, fit};
+pub use file::{MAX_BYTES, load_toml, parse_toml, read_text, unmarked};
+pub use ports::name as port_name;
 pub use qos::DSCPS;
 use tenants::Quota;
 
@@ -44,6 +45,7 @@ pub struct Config {
     tenants: Vec<(String, Option<Quota>)>,
     /// The links, if the buffers are divided among priorities; and where the file asks for that.
     links: Option<([ports::Link; 2], Place)>,
+    relay: Option<relay::Node>,
 }
 
 /// What a configuration comes to on a card of some size.
@@ -85,10 +87,9 @@ struct ConfigText {
 }
 
 impl ConfigText {
-    fn read(text: &str) -> Result<Self, Mistake> {
+    fn read(document: Spanned<DeTable>) -> Result<Self, Mistake> {
         const SINGLE: [&str; 9] =
             ["port", "qos", "pfc", "ecn", "cnp", "isolation", "relay", "spray", "suppression"];
-        let document = DeTable::parse(text)?;
         // Serde would take a list's items for the section's keys, in order.
         let mut lists = document.get_ref().iter().filter(|(_, value)| value.get_ref().is_array());
         if let Some((key, _)) = lists.find(|(key, _)| SINGLE.contains(&key.get_ref().as_ref())) {
@@ -120,22 +121,39 @@ impl ConfigText {
 impl Config {
     /// Reads a file.
     pub fn load(file: &Path) -> Result<Self, ConfigError> {
-        Self::parse(&file::read(file)?, file)
+        Self::parse(&read_text(file)?, file)
     }
 
     /// Reads the text of a file. Errors call it `file`.
     pub fn parse(text: &str, file: &Path) -> Result<Self, ConfigError> {
-        let text = file::unmarked(text);
+        let text = unmarked(text);
+        let document =
+            DeTable::parse(text).map_err(|error| Mistake::from(error).refuse(file, text))?;
+        Self::from_document(document, text, file)
+    }
+
+    /// Reads sections that have been gathered from anywhere in `text`. Errors name their places there.
+    pub fn from_document(
+        document: Spanned<DeTable>,
+        text: &str,
+        file: &Path,
+    ) -> Result<Self, ConfigError> {
         let place = |offset| Place::find(file, text, offset);
         let refuse = |Mistake { offset, cause }| place(offset).refuse(cause);
-        let typed = ConfigText::read(text).map_err(refuse)?;
+        let typed = ConfigText::read(document).map_err(refuse)?;
         let divider =
             typed.pfc.as_ref().map(Spanned::span).or(typed.qos.as_ref().map(Spanned::span));
         Ok(Self {
             policy: typed.compile().map_err(refuse)?,
             tenants: typed.tenant.iter().map(|tenant| tenant.get_ref().name_and_quota()).collect(),
             links: divider.map(|span| (typed.port.links(), place(span.start))),
+            relay: relay::card(&typed).map_err(refuse)?,
         })
+    }
+
+    /// The card's addresses and routes, if it relays.
+    pub fn relay(&self) -> Option<&relay::Node> {
+        self.relay.as_ref()
     }
 
     /// Fits it to a card. It is refused if that card's buffers cannot keep its promises.

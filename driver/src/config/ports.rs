@@ -68,7 +68,7 @@ impl PortsText {
 }
 
 /// A port's name in the file.
-pub(super) fn name(port: PortId) -> &'static str {
+pub fn name(port: PortId) -> &'static str {
     ["host", "fabric"][port as usize]
 }
 

@@ -64,21 +64,26 @@ struct MacsText {
     fabric: Mac,
 }
 
-pub(super) fn compile(text: &ConfigText, policy: &mut Policy) -> Result<(), Mistake> {
-    let Some(section) = &text.relay else { return Ok(()) };
+/// The file's own card, if it relays.
+pub(super) fn card(text: &ConfigText) -> Result<Option<Node>, Mistake> {
+    let Some(section) = &text.relay else { return Ok(None) };
     let relay = section.get_ref();
     let [host, fabric] = PortId::ALL.map(|port| {
         let cause = format!("a relay needs a `mac` in [port.{}]", ports::name(port));
         text.port.get(port).mac.map(|mac| mac.0).ok_or(Mistake::at(section, cause))
     });
     let name = relay.name.as_ref().map_or("this card", |name| &name.0).into();
-    let card = Node { name, macs: [host?, fabric?], routes: routes(&relay.route)? };
+    Ok(Some(Node { name, macs: [host?, fabric?], routes: routes(&relay.route)? }))
+}
+
+pub(super) fn compile(text: &ConfigText, policy: &mut Policy) -> Result<(), Mistake> {
+    let (Some(section), Some(card)) = (&text.relay, card(text)?) else { return Ok(()) };
     policy.routes = entries(&card);
     policy.settings.card.relays = true;
     let advice = "a route takes two, or one with `indev` or if the ports share a MAC address";
     fit_entries(section, policy.routes.len(), "route", advice)?;
 
-    let nodes = with_others(card, &relay.node)?;
+    let nodes = with_others(card, &section.get_ref().node)?;
     if text.pfc.is_some() {
         check(&nodes).map_err(|cycle| Mistake::at(section, cycle.to_string()))?;
     }
