@@ -4,6 +4,8 @@ pub mod agent;
 pub mod host;
 pub mod monitor;
 pub mod observe;
+pub mod plan;
 pub mod rpc;
+pub mod sharing;
 pub mod socket;
 pub mod telemetry;

@@ -7,6 +7,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::sharing::SchedulerSummary;
+
 /// The most peers that a card reports: the sick ones, and then the busiest.
 pub const MOST_PEERS: usize = 64;
 
@@ -73,6 +75,8 @@ pub struct Report {
     pub period: Duration,
     /// Its cards.
     pub cards: Vec<CardReport>,
+    /// The schedulers that run on it.
+    pub schedulers: Vec<SchedulerSummary>,
 }
 
 /// A card's part of a [`Report`].

@@ -4,6 +4,8 @@ use heddle_abi::FlowKey;
 use heddle_driver::bus::Bus;
 use heddle_driver::{Counts, Driver, FlowEvent, Pair};
 
+use crate::report::{Advice, Report};
+
 /// Why a card did not answer.
 pub type CardError = Box<dyn std::error::Error + Send + Sync>;
 
@@ -25,6 +27,11 @@ pub trait Card: Send {
 
     /// Records the connections that are `new`, and ends those that these flows are in.
     fn pair(&mut self, new: &[Pair], gone: &[FlowKey]) -> Result<(), CardError>;
+
+    /// Reports to the agent, and gives its advice. A card with no agent has none.
+    fn share(&mut self, _report: Report) -> Result<Option<Advice>, CardError> {
+        Ok(None)
+    }
 }
 
 impl<B: Bus + Send> Card for Driver<B> {

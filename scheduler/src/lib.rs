@@ -6,11 +6,15 @@
 pub mod memory;
 pub mod numa;
 pub mod policy;
+pub mod report;
 mod sys;
 
 mod card;
+mod reporter;
 
 pub use card::{Card, CardError, FlowNews};
+pub use report::QueueRecord;
+pub use reporter::{Guidance, Reporter};
 
 #[cfg(feature = "verbs")]
 mod channel;
@@ -27,5 +31,5 @@ pub mod verbs;
 pub use {
     channel::{Access, Channel, Event, Grant, GrantId},
     error::{Error, Result},
-    runtime::{ChannelOptions, Deadlock, Options, QueueRecord, Scheduler},
+    runtime::{ChannelOptions, Deadlock, Options, Scheduler},
 };

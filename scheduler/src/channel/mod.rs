@@ -21,7 +21,8 @@ pub(crate) use lane::{Lane, RECEIVES, REQUESTS};
 use operations::Kind;
 
 use crate::memory::Buffer;
-use crate::runtime::{QueueRecord, Runtime};
+use crate::report::QueueRecord;
+use crate::runtime::Runtime;
 use crate::{Error, Result, numa};
 
 /// One end of a channel. Any thread may use it.

@@ -14,4 +14,4 @@ pub use error::PoolError;
 pub use pool::{Pool, PoolOptions};
 pub use region::{Buffer, RegionInfo};
 pub use registry::{Registrar, Registration};
-pub use statistics::PoolStatistics;
+pub use statistics::{Listing, PoolStatistics};

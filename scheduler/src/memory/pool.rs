@@ -9,7 +9,7 @@ use arc_swap::ArcSwap;
 
 use super::region::{Claim, Memory, Region};
 use super::registry::Registry;
-use super::{Buffer, PoolError, PoolStatistics, RegionInfo, Registrar};
+use super::{Buffer, Listing, PoolError, PoolStatistics, RegionInfo, Registrar};
 use crate::numa::{self, NodeId};
 
 /// Nodes beyond this many share their [`NodeState`].
@@ -111,6 +111,11 @@ impl Pool {
     /// The region that holds all of the `bytes` at `address`, be it the pool's or an application's.
     pub fn region_of(&self, address: usize, bytes: usize) -> Option<RegionInfo> {
         Some(self.registry().find(address..address.checked_add(bytes)?)?.info())
+    }
+
+    /// Every region, be it the pool's or an application's.
+    pub fn listings(&self) -> Vec<Listing> {
+        self.registry().listings()
     }
 
     /// Frees the regions beyond the working set in which no buffer is held.

@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::mapping::{self, Backing};
 use super::registry::Registry;
 use super::space::Space;
-use super::{Pool, PoolError, Registration};
+use super::{Listing, Pool, PoolError, Registration};
 use crate::numa::{self, NodeId};
 use crate::sys;
 
@@ -91,7 +91,13 @@ impl Region {
 
     fn enter(self) -> Arc<Self> {
         let region = Arc::new(self);
-        region.registry.enter(region.memory.range(), Arc::downgrade(&region));
+        let range = region.memory.range();
+        let listing = Listing {
+            bytes: range.len() as u64,
+            node: region.node,
+            is_huge: region.backing.is_huge,
+        };
+        region.registry.enter(range, listing, Arc::downgrade(&region));
         region
     }
 

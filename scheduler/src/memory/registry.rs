@@ -1,15 +1,14 @@
 //! Registration, and the index of what is registered.
 
 use std::any::Any;
+use std::collections::BTreeMap;
 use std::io;
 use std::ops::Range;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, PoisonError, RwLock, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, Weak};
 
-use super::PoolError;
 use super::index::Index;
 use super::region::Region;
+use super::{Listing, PoolError};
 
 /// What makes memory reachable by a NIC.
 pub trait Registrar: Send + Sync {
@@ -28,12 +27,13 @@ pub trait Registration: Any + Send + Sync {
 pub(super) struct Registry {
     registrar: Arc<dyn Registrar>,
     index: RwLock<Index<Weak<Region>>>,
-    bytes: AtomicUsize,
+    /// By address.
+    listings: Mutex<BTreeMap<usize, Listing>>,
 }
 
 impl Registry {
     pub fn new(registrar: Arc<dyn Registrar>) -> Arc<Self> {
-        Arc::new(Self { registrar, index: RwLock::default(), bytes: AtomicUsize::new(0) })
+        Arc::new(Self { registrar, index: RwLock::default(), listings: Mutex::default() })
     }
 
     pub fn register(&self, range: Range<usize>) -> Result<Box<dyn Registration>, PoolError> {
@@ -41,13 +41,13 @@ impl Registry {
         self.registrar.register(range.start, range.len()).map_err(refused)
     }
 
-    pub fn enter(&self, range: Range<usize>, region: Weak<Region>) {
-        self.bytes.fetch_add(range.len(), Relaxed);
+    pub fn enter(&self, range: Range<usize>, listing: Listing, region: Weak<Region>) {
+        self.list().insert(range.start, listing);
         self.index.write().unwrap_or_else(PoisonError::into_inner).insert(range, region);
     }
 
     pub fn leave(&self, range: Range<usize>) {
-        self.bytes.fetch_sub(range.len(), Relaxed);
+        self.list().remove(&range.start);
         self.index.write().unwrap_or_else(PoisonError::into_inner).remove(range);
     }
 
@@ -58,6 +58,14 @@ impl Registry {
 
     /// The bytes of all regions.
     pub fn bytes(&self) -> usize {
-        self.bytes.load(Relaxed)
+        self.list().values().map(|listing| listing.bytes as usize).sum()
+    }
+
+    pub fn listings(&self) -> Vec<Listing> {
+        self.list().values().copied().collect()
+    }
+
+    fn list(&self) -> MutexGuard<'_, BTreeMap<usize, Listing>> {
+        self.listings.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -2,6 +2,19 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::numa::NodeId;
+
+/// A region, as others may know of it: with no key and no address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Listing {
+    /// Its size.
+    pub bytes: u64,
+    /// Its NUMA node.
+    pub node: NodeId,
+    /// It is on reserved huge pages.
+    pub is_huge: bool,
+}
+
 /// A pool's state, and its counts since it was made.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct PoolStatistics {

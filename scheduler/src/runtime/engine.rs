@@ -1,46 +1,16 @@
 //! Every channel of a scheduler, and the turns between them.
 
-use std::net::{IpAddr, Shutdown};
+use std::net::Shutdown;
 use std::time::Instant;
 
 use rustc_hash::FxHashMap;
-use serde::Serialize;
 
 use super::Resources;
 use crate::channel::{Connection, Terms};
-use crate::numa::{self, Place};
+use crate::numa;
 use crate::policy::{ChannelId, TenantId};
 use crate::verbs::Completion;
-use crate::{Error, Result};
-
-/// One QP, as of now.
-#[derive(Clone, Debug, Serialize)]
-pub struct QueueRecord {
-    /// Its number.
-    pub qp: u32,
-    /// Its peer's address.
-    pub peer: IpAddr,
-    /// Its peer's number, once it is connected.
-    pub peer_qp: Option<u32>,
-    /// What chooses its path.
-    pub flow_label: u32,
-    /// The QPs that its lane has had before it.
-    pub replacements: u32,
-    /// The node of its buffers, and the core of its polling thread.
-    pub place: Place,
-    /// Its channel's heat.
-    pub heat: f64,
-    /// The bytes that it may have in flight.
-    pub window: u64,
-    /// Those that it has.
-    pub in_flight: u64,
-    /// Its learned cost.
-    pub weight: f64,
-    /// The bytes that it has written or read.
-    pub bytes: u64,
-    /// The CE marks that cards have seen on its packets.
-    pub ce_marks: u64,
-}
+use crate::{Error, QueueRecord, Result};
 
 pub struct Engine {
     pub channels: FxHashMap<u64, Connection>,

@@ -15,7 +15,6 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::{self, JoinHandle};
 
 use engine::Engine;
-pub use engine::QueueRecord;
 pub use options::{ChannelOptions, Options};
 pub(crate) use resources::Resources;
 pub use waits::Deadlock;
