@@ -144,8 +144,10 @@ pub mod ether_type {
     pub const MAC_CONTROL: u16 = 0x8808;
     /// VLAN tags: 802.1Q, 802.1ad, and the value for outer tags that came before it.
     pub const TAGS: [u16; 3] = [0x8100, 0x88A8, 0x9100];
+    /// LLDP, which carries DCBX.
+    pub const LLDP: u16 = 0x88CC;
     /// LLDP, the slow protocols (LACP) and 802.1X.
-    pub const LINK_CONTROL: [u16; 3] = [0x88CC, 0x8809, 0x888E];
+    pub const LINK_CONTROL: [u16; 3] = [LLDP, 0x8809, 0x888E];
 }
 
 /// IP protocol numbers.

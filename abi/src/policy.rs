@@ -69,6 +69,8 @@ macro_rules! policy_layouts {
                 /// Also give it to the host, as it was received, whether or not it is dropped. This
                 /// alone applies to link control and pause frames too.
                 mirror: bool,
+                /// It only counts. Frames go on to the later rules, as if it were not there.
+                count_only: bool,
             }
         }
         $emit! {
@@ -282,6 +284,12 @@ pub struct Match<K, O> {
 
 /// An entry of [`Section::Rules`].
 pub type Rule = Match<Fields, RuleOutcome>;
+
+/// Frames that the host wants to see, whatever the policy is. It is no part of the policy.
+pub type Tap = Match<Fields, ()>;
+
+/// The words of a [`Tap`]'s value, and of its mask.
+pub const TAP_WORDS: usize = Fields::BITS.div_ceil(64);
 
 impl<K: Layout, O> Match<K, O> {
     /// Whether it takes a frame with this key.

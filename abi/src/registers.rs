@@ -60,6 +60,11 @@ macro_rules! register_layouts {
                 Inject,
                 /// Read: the number of pairs.
                 Pairs,
+                /// Write: the `Taps` that are open.
+                Taps,
+                /// Write: a word of the tap's match. The last twelve count: a `Fields` as its value
+                /// and then one as its mask, each with its lowest word first.
+                TapWord,
             }
         }
         $emit! {
@@ -103,6 +108,16 @@ macro_rules! register_layouts {
             }
         }
         $emit! {
+            /// Which frames are mirrored beside those that rules mirror. As with rules, they are
+            /// never damaged or card-to-card.
+            struct Taps {
+                /// LLDP.
+                lldp: bool,
+                /// Those that meet the tap's match.
+                matching: bool,
+            }
+        }
+        $emit! {
             /// A frame to send from the pool. It passes no rule, and takes turns with the queues.
             struct Injection {
                 /// The buffer that holds it.
@@ -121,8 +136,15 @@ register_layouts!(host_type);
 
 /// The size of BAR0.
 pub const BAR_BYTES: u32 = 0x2000;
+/// The offset of the first rule's count of hits.
+pub const HITS_BASE: u32 = 0x400;
 /// The most buffers of the pool. As many offers, injections and completions can wait on the card.
 pub const POOL_BUFFERS: usize = 1024;
+
+/// The place in BAR0 of a rule's count of hits.
+pub const fn hits_offset(rule: usize) -> u32 {
+    HITS_BASE + 8 * rule as u32
+}
 
 impl Identity {
     /// What a card with this interface says.

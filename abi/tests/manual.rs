@@ -9,7 +9,7 @@ use heddle_abi::policy::*;
 use heddle_abi::registers::*;
 use heddle_abi::rings::*;
 use heddle_abi::settings::*;
-use heddle_abi::shell::REVISION;
+use heddle_abi::shell::{REVISION, SERIAL};
 use heddle_abi::spray::*;
 use heddle_abi::*;
 
@@ -70,6 +70,7 @@ fn page() -> String {
     let (about_shell, shell_counters) =
         (prose(ShellCounter::DOC), counter_table(shell, ShellCounter::MEMBERS));
     let (priority_bytes, payload_bits) = (8 * PRIORITY_PLACES, Payload::BITS);
+    let ([serial_low, serial_high], half) = (SERIAL, Serial::HALF);
     let (line_bytes, magic, version) =
         (Line::BYTES, Identity::CURRENT.magic, Identity::CURRENT.version);
     format!(
@@ -93,12 +94,19 @@ BAR0 has {BAR_BYTES} bytes. Every register is 64 bits wide, and is read and writ
 Each priority has these. The offsets are those of priority 0, and each further priority's are {priority_bytes} bytes on.
 
 {priority_counters}
+## Rule hits
+
+From `{HITS_BASE:#05x}`, each of the {SECTION_ENTRIES} rules has a register that counts its frames on both ports, since the last commit. A frame counts
+for the first rule that matches it, and if that has `count_only`, also for the first that matches and has not. Damaged and
+card-to-card frames count for none, and link control and pause frames only for a rule that has `mirror`.
+
 ## The shell
 
 {about_shell}
 
 {shell_counters}
 The register at `{REVISION:#06x}` holds the first 15 hexadecimal digits of the commit that the bitstream was built from.
+Those at `{serial_low:#06x}` and `{serial_high:#06x}` hold the low and the high {half} bits of the serial number, which is the FPGA's device DNA.
 
 ## Rings
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use anyhow::{Context, anyhow};
+use heddle_abi::Serial;
 use heddle_driver::units::{self, format_duration, format_share};
 use heddle_sim::live::{CardSetup, Command, End, LiveError, Options, Rack, Setup, Status};
 
@@ -53,6 +54,9 @@ struct One {
     /// Power it up with this heddle.toml
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// Its serial number [default: one that follows from the path of --pcie]
+    #[arg(long, value_name = "HEX")]
+    serial: Option<Serial>,
 }
 
 #[derive(clap::Subcommand)]
@@ -116,7 +120,8 @@ pub fn run(mut arguments: Arguments, output: Output) -> Result<(), Failure> {
     let starts_cards =
         [setup, capture, trace, &one.pcie, &one.config].iter().any(|it| it.is_some())
             || one.host.is_some()
-            || one.fabric.is_some();
+            || one.fabric.is_some()
+            || one.serial.is_some();
     let status = match (arguments.order.take(), &arguments.control) {
         (None, _) => serve(arguments)?,
         (Some(_), _) if starts_cards => {
@@ -157,13 +162,15 @@ fn serve(arguments: Arguments) -> Result<Status, Failure> {
     rack.run().map_err(failure)
 }
 
-fn only_card(One { pcie, host, fabric, config }: One) -> Result<Setup, Failure> {
+fn only_card(One { pcie, host, fabric, config, serial }: One) -> Result<Setup, Failure> {
     if pcie.is_none() && host.is_none() && fabric.is_none() {
         let cause = "nothing could reach the card: give --pcie, --host and --fabric, or --setup";
         return Err(Failure::bad_input(anyhow!(cause)));
     }
     let mut setup = Setup::default();
-    setup.cards.insert(ONLY_CARD.into(), CardSetup { pcie, host, fabric, config, leaf: None });
+    setup
+        .cards
+        .insert(ONLY_CARD.into(), CardSetup { pcie, host, fabric, config, serial, leaf: None });
     Ok(setup)
 }
 

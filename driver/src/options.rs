@@ -87,6 +87,8 @@ pub struct Options {
     pub rings: RingSizes,
     /// The buffers for mirrored, punted and injected frames.
     pub buffers: Buffers,
+    /// Mirror the LLDP that either port receives, whatever the policy is. It needs receive buffers.
+    pub lldp: bool,
     /// Remove the flows that an earlier driver left, instead of adopting them. Its policy stays.
     pub wipe: bool,
 }
@@ -101,6 +103,7 @@ impl Default for Options {
             command_timeout: Duration::from_secs(1),
             rings: RingSizes { command_bits: 12, event_bits: 12, report_bits: 14 },
             buffers: Buffers::default(),
+            lldp: false,
             wipe: false,
         }
     }
@@ -118,6 +121,7 @@ impl Options {
         let is_possible = |bits| (LEAST_RING_BITS..=MOST_RING_BITS).contains(&bits);
         match self.ring_bits().into_iter().find(|&(_, bits)| !is_possible(bits)) {
             Some((ring, bits)) => Err(InputError::RingSize { ring, bits }),
+            None if self.lldp && self.buffers.receive == 0 => Err(InputError::NoBuffers("receive")),
             None => self.buffers.check(),
         }
     }

@@ -15,6 +15,7 @@
 // s_axis_*        Its CC and RQ streams, with client tags.
 // pcie_*          Its sequence numbers.
 // cfg_*           Its function's state, MSI-X state and function-level reset.
+// dna_*           A DNA_PORTE2, for the serial number, and its clock of 100 MHz.
 // mac_0_*         The 100G CMAC that faces the NIC, as AXI-Stream, with its pause logic off.
 // mac_1_*         The one that faces the fabric.
 

@@ -175,6 +175,12 @@ module heddle_top (
     );
 {%- endfor %}
 
+    // The serial number.
+
+    wire dna_read, dna_shift, dna_dout;
+
+    DNA_PORTE2 dna (.CLK(init_clock), .READ(dna_read), .SHIFT(dna_shift), .DIN(1'b0), .DOUT(dna_dout));
+
     // The card.
 
     wire [1:0] link_up;
@@ -200,6 +206,10 @@ module heddle_top (
         .mac_{{ n }}_{{ name }}(mac_{{ n }}_{{ name }}),
 {%- endfor %}
 {%- endfor %}
+        .dna_clk(init_clock),
+        .dna_read(dna_read),
+        .dna_shift(dna_shift),
+        .dna_dout(dna_dout),
         .link_up(link_up)
     );
 endmodule

@@ -7,12 +7,12 @@ use rust_hdl::prelude::*;
 use crate::abi::{CardSettings, Fields, PortSettings};
 use crate::admit::{Admission, Crowding, Intake, Placement, Placer};
 use crate::buffer::NewNote;
-use crate::classify::{Arbiter, Classifier};
+use crate::classify::{Arbiter, Classifier, TapOrder};
 use crate::egress::{QueueQuestion, QueueView};
 use crate::frame::{Descriptor, Verdict};
 use crate::host::{TableReply, TableRequest};
 use crate::patch::{Edited, Patcher};
-use crate::policy::{PolicyStore, Setting, SettingBus};
+use crate::policy::{ENTRY, PolicyStore, Setting, SettingBus};
 use crate::state::FlowState;
 use crate::time::Time;
 
@@ -40,6 +40,9 @@ pub struct Pipeline {
     pub request: Signal<In, TableRequest>,
     pub record_granted: Signal<Out, Bit>,
     pub reply: Signal<Out, TableReply>,
+    pub tap_order: Signal<In, TapOrder>,
+    pub asked_rule: Signal<In, Bits<ENTRY>>,
+    pub rule_hits: Signal<Out, Bits<64>>,
     pub bus: Signal<Out, SettingBus>,
     pub card_settings: Signal<Out, CardSettings>,
     policy: PolicyStore,
@@ -92,6 +95,9 @@ impl Logic for Pipeline {
         self.classifier.slot_access.next = self.request.val().slot_access;
         self.classifier.slot_written.next = self.request.val().slot;
         self.reply.next.slot = self.classifier.slot_read.val();
+        self.classifier.tap_order.next = self.tap_order.val();
+        self.classifier.asked_rule.next = self.asked_rule.val();
+        self.rule_hits.next = self.classifier.rule_hits.val();
 
         self.admission.now.next = self.current.val().now;
         self.admission.settings.next = self.policy.to_settings.val();

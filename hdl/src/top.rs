@@ -176,6 +176,9 @@ impl Logic for Core {
         self.pipeline.request.next = self.host.tables.request.val();
         self.host.tables.record_granted.next = self.pipeline.record_granted.val();
         self.host.tables.reply.next = self.pipeline.reply.val();
+        self.pipeline.tap_order.next = self.host.tap_order.val();
+        self.pipeline.asked_rule.next = self.host.asked_rule.val();
+        self.host.rule_hits.next = self.pipeline.rule_hits.val();
         self.spray.question.next = self.host.tables.pair_question.val();
         self.host.tables.pair_answer.next = self.spray.answer.val();
         self.host.pairs.next = self.spray.pairs.val();

@@ -3,7 +3,7 @@
 use heddle_abi::counters::{COUNTER_BASE, PLACES};
 use heddle_abi::flow::ticks;
 use heddle_abi::headers::FCS_BYTES;
-use heddle_abi::registers::{self, Identity, Links};
+use heddle_abi::registers::{self, HITS_BASE, Identity, Links};
 use heddle_abi::settings::FIRST_DRAW;
 use heddle_abi::{Counter, Layout, Line, PortId, Register, Sizes};
 
@@ -137,6 +137,9 @@ impl Card {
             return port.map_or(0, |port| port.counter(place % PLACES, now_ns));
         }
         let Tables { sizes, policy, flows, spraying } = &self.tables;
+        if let Some(at) = offset.checked_sub(HITS_BASE) {
+            return policy.rules.hits((at / REGISTER_BYTES) as usize);
+        }
         let cells = |port: PortId| self.ports[port as usize].buffer.cells_in_use() as u64;
         match register_at(offset) {
             Some(Register::Identity) => Identity::CURRENT.to_word(),

@@ -4,7 +4,7 @@ use heddle_abi::headers::{Ethernet, Ipv6, ether_type};
 use heddle_abi::policy::{GuardKey, Hop, NeighbourKey, NeighbourOutcome, PeerKey, RouteKey};
 use heddle_abi::routing::port_flips;
 use heddle_abi::settings::{CardSettings, Trust};
-use heddle_abi::{Action, Class, Fate, Gid, PortId};
+use heddle_abi::{Action, Class, Fate, Gid, PortId, RuleOutcome};
 
 use crate::Parsed;
 use crate::policy::Policy;
@@ -73,11 +73,16 @@ pub fn priority(card: &CardSettings, parsed: &Parsed, dscp: u8) -> u8 {
     }
 }
 
-/// Weighs an undamaged frame against every section.
+/// Weighs an undamaged frame against what its `rule` says, and every other section.
 #[inline]
-pub fn judge(tables: &Tables, link_up: [bool; 2], frame: &[u8], parsed: &Parsed) -> Judgement {
+pub fn judge(
+    tables: &Tables,
+    link_up: [bool; 2],
+    frame: &[u8],
+    parsed: &Parsed,
+    rule: RuleOutcome,
+) -> Judgement {
     let (policy, fields) = (&tables.policy, &parsed.fields);
-    let rule = policy.rules.outcome(|| *fields);
     let mut judged = Judgement {
         egress: fields.port.other(),
         mirror: rule.mirror,

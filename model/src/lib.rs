@@ -25,6 +25,7 @@ mod policy;
 mod port;
 mod receive;
 mod reply;
+mod rules;
 mod spray;
 mod spraying;
 mod stored;

@@ -8,7 +8,9 @@ use heddle_abi::policy::{
     PeerKey, RouteKey, RouteOutcome, SECTION_ENTRIES, SourceOutcome,
 };
 use heddle_abi::settings::Settings;
-use heddle_abi::{Fields, Layout, Line, Match, RuleOutcome, Section};
+use heddle_abi::{Layout, Line, Match, Section};
+
+use crate::rules::Rules;
 
 /// A section, with its keys packed once and not for every frame.
 #[derive(Default)]
@@ -18,7 +20,7 @@ pub struct Matcher<K, O> {
 }
 
 impl<K: Layout, O: Field + Default> Matcher<K, O> {
-    fn new(entries: &[Entry]) -> Self {
+    pub fn new(entries: &[Entry]) -> Self {
         let pack = |entry: Match<K, O>| Match {
             value: entry.value.pack(),
             mask: entry.mask.pack(),
@@ -27,36 +29,44 @@ impl<K: Layout, O: Field + Default> Matcher<K, O> {
         Self { entries: entries.iter().map(Match::from).map(pack).collect(), key: PhantomData }
     }
 
+    pub fn outcomes(&self) -> impl Iterator<Item = O> {
+        self.entries.iter().map(|entry| entry.outcome)
+    }
+
+    /// The number and the outcome of each entry that matches, in order.
+    #[inline(always)]
+    pub fn matching(&self, key: K) -> impl Iterator<Item = (usize, O)> {
+        let Line(seen) = key.pack();
+        let matches = move |(_, entry): &(usize, &Match<Line, O>)| {
+            let differs = |word: usize| (seen[word] ^ entry.value.0[word]) & entry.mask.0[word];
+            (0..K::BITS.div_ceil(64)).fold(0, |any, word| any | differs(word)) == 0
+        };
+        self.entries.iter().enumerate().filter(matches).map(|(at, entry)| (at, entry.outcome))
+    }
+
     /// The outcome of the first entry that matches. An empty section does not ask for the key.
     #[inline(always)]
     pub fn outcome(&self, key: impl FnOnce() -> K) -> O {
         if self.entries.is_empty() {
             return O::default();
         }
-        let Line(seen) = key().pack();
-        let matches = |entry: &&Match<Line, O>| {
-            let differs = |word: usize| (seen[word] ^ entry.value.0[word]) & entry.mask.0[word];
-            (0..K::BITS.div_ceil(64)).fold(0, |any, word| any | differs(word)) == 0
-        };
-        self.entries.iter().find(matches).map(|entry| entry.outcome).unwrap_or_default()
+        self.matching(key()).next().map(|(_, outcome)| outcome).unwrap_or_default()
     }
 }
 
 /// Each section's entries as the host wrote them, up to the last that it has written. The rest are
-/// zero, which as a match takes every frame and leaves it alone, just as no match does.
+/// zero, which as a match takes every frame and leaves it alone.
 type Bank = [Vec<Entry>; Section::ALL.len()];
 
 #[derive(Default)]
 pub struct Policy {
-    pub rules: Matcher<Fields, RuleOutcome>,
+    pub rules: Rules,
     pub guards: Matcher<GuardKey, GuardOutcome>,
     pub sources: Matcher<PeerKey, SourceOutcome>,
     pub destinations: Matcher<PeerKey, DestinationOutcome>,
     pub routes: Matcher<RouteKey, RouteOutcome>,
     pub neighbours: Matcher<NeighbourKey, NeighbourOutcome>,
     pub settings: Settings,
-    /// A rule may mirror frames.
-    pub mirrors: bool,
     pub edition: Edition,
     /// How many there have been since power-up.
     pub commits: u64,
@@ -83,12 +93,15 @@ impl Policy {
 
     pub fn commit(&mut self, edition: Edition) {
         std::mem::swap(&mut self.in_force, &mut self.staged);
+        // Even a rule that was never written counts its hits.
+        let rules = &mut self.in_force[Section::Rules as usize];
+        let count = usize::from(edition.counts.rules).min(SECTION_ENTRIES);
+        rules.resize(rules.len().max(count), Entry::default());
         let applying = |section: Section| {
             let entries = &self.in_force[section as usize];
             &entries[..entries.len().min(edition.counts.of(section).into())]
         };
-        self.rules = Matcher::new(applying(Section::Rules));
-        self.mirrors = self.rules.entries.iter().any(|rule| rule.outcome.mirror);
+        self.rules = Rules::new(applying(Section::Rules));
         self.guards = Matcher::new(applying(Section::Guards));
         self.sources = Matcher::new(applying(Section::Sources));
         self.destinations = Matcher::new(applying(Section::Destinations));

@@ -98,7 +98,9 @@ impl Card {
         if let Some(pfc) = parsed.pfc(frame) {
             self.ports[port as usize].hear(&pfc, now_ns);
         }
-        let mut judged = judge(&self.tables, self.link_up, frame, parsed);
+        let rule = self.tables.policy.rules.apply(parsed);
+        let mut judged = judge(&self.tables, self.link_up, frame, parsed, rule);
+        judged.mirror |= self.host.tapping.takes(&parsed.fields);
         let may_hit = parsed.fields.has_bth && !judged.fate.is_trespass();
         let hit = may_hit.then(|| self.tables.flows.look_up(&parsed.fields.key())).flatten();
         if let Some(hit) = &hit {

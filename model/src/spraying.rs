@@ -115,7 +115,8 @@ impl Card {
                 // It takes its cells again with its own verdict.
                 fabric.give_up(priority, bytes.len(), now_ns);
                 fabric.buffer.free(bytes.len());
-                let wrapped = self.tables.policy.mirrors.then(|| bytes.clone());
+                let may_mirror = self.tables.policy.rules.mirror || self.host.tapping.open.matching;
+                let wrapped = may_mirror.then(|| bytes.clone());
                 wire::unwrap(&mut bytes);
                 let parsed = Parsed { was_wrapped: true, ..parse(&bytes, PortId::Fabric) };
                 self.decide(&mut bytes, wrapped.as_deref(), parsed, now_ns);

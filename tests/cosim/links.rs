@@ -12,7 +12,7 @@ use heddle_driver::bus::Bus;
 use heddle_driver::{Driver, Options};
 
 use crate::card::Card;
-use crate::simulator::BUILD;
+use crate::simulator::{BUILD, SERIAL};
 use crate::traffic::*;
 
 fn ticks(count: u64) -> Duration {
@@ -63,9 +63,10 @@ fn a_lost_link_takes_the_other_down_until_it_is_back() {
 }
 
 #[test]
-fn the_shell_shows_its_revision_the_time_and_the_macs_errors() {
+fn the_shell_shows_its_revision_its_serial_the_time_and_the_macs_errors() {
     let (mut card, mut driver) = driven_card(Options::default());
     assert_eq!(driver.revision().unwrap(), Some(BUILD.revision));
+    assert_eq!(driver.serial().unwrap(), SERIAL);
     assert_eq!(driver.sizes(), BUILD.sizes);
     let (before, shown) = (card.now(), Duration::from_nanos(card.read(Register::Now.offset())));
     assert!((before..card.now()).contains(&shown), "{shown:?} at {before:?}");

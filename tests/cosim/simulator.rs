@@ -11,6 +11,8 @@ use serde_json::json;
 
 pub const BUILD: Build = Build { sizes: Sizes::FULL, revision: 0xFED_CBA9_8765_4321, tick_bits: 4 };
 
+pub const SERIAL: &str = "4002000001234567a9abcdc5";
+
 static VERILOG: LazyLock<PathBuf> = LazyLock::new(|| {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cosim");
     fs::create_dir_all(&folder).unwrap();
@@ -27,6 +29,7 @@ pub fn cocotb(top: &str, module: &str) -> Command {
     let abi = json!({
         "tick_bits": BUILD.tick_bits,
         "shell_counters": Vec::from_iter(ShellCounter::ALL.iter().map(|counter| counter.name())),
+        "serial": SERIAL,
         "vendor": pci::VENDOR,
         "device": pci::DEVICE,
         "bar_bytes": registers::BAR_BYTES,

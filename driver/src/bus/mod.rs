@@ -12,7 +12,7 @@ use std::time::Duration;
 pub use error::BusError;
 pub(crate) use memory::{DmaBuffers, Loan, prefetch};
 pub use memory::{DmaMemory, Pages};
-pub use vfio::{VfioBus, cards_in_use};
+pub use vfio::{VfioBus, cards_in_use, list};
 pub use vfio_user::VfioUserBus;
 
 /// Where the buses' device addresses begin: above the range that x86 keeps for interrupts.

@@ -40,7 +40,7 @@ pub enum ConfigError {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Place {
     file: PathBuf,
-    line: usize,
+    pub line: usize,
     column: usize,
 }
 

@@ -6,6 +6,7 @@ mod ecn;
 mod error;
 mod file;
 mod guards;
+mod listing;
 mod matches;
 mod neighbours;
 mod pattern;
@@ -20,6 +21,7 @@ mod tenants;
 mod units;
 mod values;
 mod warnings;
+mod words;
 
 use std::path::Path;
 
@@ -33,15 +35,19 @@ pub use buffer::Buffer;
 pub use error::{ConfigError, Mistake};
 use error::{Place, fit};
 pub use file::{MAX_BYTES, load_toml, parse_toml, read_text, unmarked};
+pub use listing::ListedRule;
+use listing::Origin;
 pub use ports::name as port_name;
 pub use qos::DSCPS;
 use tenants::Quota;
+pub use words::{match_words, parse_match};
 
 /// A card's configuration, checked as far as is possible without the card. The default is a wire.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Config {
     /// All but the buffers' thresholds.
     policy: Policy,
+    rules: Vec<ListedRule>,
     tenants: Vec<(String, Option<Quota>)>,
     /// The links, if the buffers are divided among priorities; and where the file asks for that.
     links: Option<([ports::Link; 2], Place)>,
@@ -84,12 +90,23 @@ struct ConfigText {
     #[serde(alias = "neighbor")]
     neighbour: Vec<Spanned<neighbours::NeighbourText>>,
     rule: Vec<Spanned<rule::RuleText>>,
+    rule_defaults: rule::DefaultsText,
 }
 
 impl ConfigText {
     fn read(document: Spanned<DeTable>) -> Result<Self, Mistake> {
-        const SINGLE: [&str; 9] =
-            ["port", "qos", "pfc", "ecn", "cnp", "isolation", "relay", "spray", "suppression"];
+        const SINGLE: [&str; 10] = [
+            "port",
+            "qos",
+            "pfc",
+            "ecn",
+            "cnp",
+            "isolation",
+            "relay",
+            "spray",
+            "suppression",
+            "rule_defaults",
+        ];
         // Serde would take a list's items for the section's keys, in order.
         let mut lists = document.get_ref().iter().filter(|(_, value)| value.get_ref().is_array());
         if let Some((key, _)) = lists.find(|(key, _)| SINGLE.contains(&key.get_ref().as_ref())) {
@@ -102,19 +119,20 @@ impl ConfigText {
     }
 
     /// Each step may read what those before it have set.
-    fn compile(&self) -> Result<Policy, Mistake> {
+    fn compile(&self) -> Result<(Policy, Vec<Origin>), Mistake> {
         fit(&self.rule, "rules")?;
-        let rules = self.rule.iter().map(rule::compile).collect::<Result<_, _>>()?;
-        let mut policy = Policy { rules, ..Policy::default() };
+        let rules = self.rule.iter().map(|rule| rule::compile(rule, &self.rule_defaults));
+        let mut policy = Policy { rules: rules.collect::<Result<_, _>>()?, ..Policy::default() };
         qos::compile(self, &mut policy.settings)?;
         pfc::compile(self, &mut policy.settings)?;
         ecn::compile(self, &mut policy.settings)?;
         ports::compile(self, &mut policy.settings)?;
-        tenants::compile(self, &mut policy)?;
+        let mut origins = tenants::compile(self, &mut policy)?;
+        origins.extend(self.rule.iter().map(|rule| Origin::Filed(rule.span().start)));
         relay::compile(self, &mut policy)?;
         spray::compile(self, &mut policy)?;
         neighbours::compile(self, &mut policy)?;
-        Ok(policy)
+        Ok((policy, origins))
     }
 }
 
@@ -143,8 +161,10 @@ impl Config {
         let typed = ConfigText::read(document).map_err(refuse)?;
         let divider =
             typed.pfc.as_ref().map(Spanned::span).or(typed.qos.as_ref().map(Spanned::span));
+        let (policy, origins) = typed.compile().map_err(refuse)?;
         Ok(Self {
-            policy: typed.compile().map_err(refuse)?,
+            rules: listing::list(&policy, &origins, |offset| place(offset).line),
+            policy,
             tenants: typed.tenant.iter().map(|tenant| tenant.get_ref().name_and_quota()).collect(),
             links: divider.map(|span| (typed.port.links(), place(span.start))),
             relay: relay::card(&typed).map_err(refuse)?,
@@ -154,6 +174,11 @@ impl Config {
     /// The card's addresses and routes, if it relays.
     pub fn relay(&self) -> Option<&relay::Node> {
         self.relay.as_ref()
+    }
+
+    /// Its rules, in the order in which the card tries them.
+    pub fn rules(&self) -> &[ListedRule] {
+        &self.rules
     }
 
     /// Fits it to a card. It is refused if that card's buffers cannot keep its promises.

@@ -8,9 +8,9 @@ use toml::{Spanned, Value};
 
 use super::Mistake;
 use super::matches::{self, Condition};
-use super::values::Number;
+use super::values::{Flag, Number};
 
-type Table = BTreeMap<Spanned<String>, Spanned<Value>>;
+pub(super) type Table = BTreeMap<Spanned<String>, Spanned<Value>>;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a rule with `match`, and `action` or `set`")]
@@ -20,6 +20,14 @@ pub(super) struct RuleText {
     action: Option<Spanned<String>>,
     #[serde(default)]
     set: Table,
+    count_only: Option<Flag>,
+}
+
+/// `[rule_defaults]`: what holds for each rule that does not say otherwise.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct DefaultsText {
+    count_only: Option<Flag>,
 }
 
 /// A match key, and what it asks of a frame.
@@ -28,18 +36,27 @@ struct Term<'a> {
     condition: Condition,
 }
 
-pub(super) fn compile(rule: &Spanned<RuleText>) -> Result<Rule, Mistake> {
+pub(super) fn compile(rule: &Spanned<RuleText>, defaults: &DefaultsText) -> Result<Rule, Mistake> {
     let terms = terms(&rule.get_ref().conditions)?;
-    let all = terms.iter().fold(Condition::default(), |all, term| all.and(&term.condition));
     let outcome = outcome(rule, &terms)?;
-    let only_mirrors = RuleOutcome { action: Action::default(), mirror: true };
+    let only_mirrors = RuleOutcome { mirror: true, ..RuleOutcome::default() };
+    let count_only = rule.get_ref().count_only.or(defaults.count_only) == Some(Flag(true));
     match terms.iter().find(|term| term.condition.is_link_control()) {
         Some(term) if outcome != only_mirrors => Err(Mistake::at(
             term.key,
             r#"no rule applies to PAUSE, PFC, LLDP, LACP or 802.1X, except action = "mirror""#,
         )),
-        _ => Ok(all.gives(outcome)),
+        _ => Ok(all(&terms).gives(RuleOutcome { count_only, ..outcome })),
     }
+}
+
+/// What a table of match keys asks of a frame.
+pub(super) fn condition(table: &Table) -> Result<Condition, Mistake> {
+    terms(table).map(|terms| all(&terms))
+}
+
+fn all(terms: &[Term<'_>]) -> Condition {
+    terms.iter().fold(Condition::default(), |all, term| all.and(&term.condition))
 }
 
 fn terms(table: &Table) -> Result<Vec<Term<'_>>, Mistake> {
@@ -95,7 +112,7 @@ fn outcome(rule: &Spanned<RuleText>, terms: &[Term<'_>]) -> Result<RuleOutcome, 
             return Err(Mistake::at(key, cause));
         }
     }
-    Ok(RuleOutcome { action, mirror })
+    Ok(RuleOutcome { action, mirror, count_only: false })
 }
 
 fn drops_and_mirrors(verb: &Spanned<String>) -> Result<(bool, bool), Mistake> {

@@ -20,18 +20,21 @@ pub(super) struct Masked<T> {
 pub(super) struct Number {
     most: u32,
     names: &'static [(&'static str, u32)],
+    /// People write it in hexadecimal.
+    is_hex: bool,
 }
 
 impl Number {
     pub const CARD_PORT: Self = Self::field("port")
         .named(&[("host", PortId::Host as u32), ("fabric", PortId::Fabric as u32)]);
     pub const VLAN: Self = Self::field("vlan");
-    pub const ETHER_TYPE: Self = Self::field("ether_type").named(&[
-        ("ip", ether_type::IPV4 as u32),
+    pub const ETHER_TYPE: Self = Self::field("ether_type").hex().named(&[
         ("ipv4", ether_type::IPV4 as u32),
+        ("ip", ether_type::IPV4 as u32),
         ("ipv6", ether_type::IPV6 as u32),
         ("arp", ether_type::ARP as u32),
         ("rocev1", ether_type::ROCE_V1 as u32),
+        ("lldp", ether_type::LLDP as u32),
     ]);
     pub const PROTOCOL: Self = Self::field("protocol").named(&[
         ("tcp", protocol::TCP as u32),
@@ -41,14 +44,18 @@ impl Number {
         ("sctp", 132),
     ]);
     pub const DSCP: Self = Self::field("dscp");
-    pub const TOS: Self = Self { most: u8::MAX as u32, names: &[] };
+    pub const TOS: Self = Self { most: u8::MAX as u32, names: &[], is_hex: true };
     pub const PORT: Self = Self::field("src_port");
-    pub const OPCODE: Self = Self::field("opcode").named(&[("cnp", opcode::CNP as u32)]);
-    pub const PKEY: Self = Self::field("pkey");
-    pub const QP: Self = Self::field("dest_qp");
+    pub const OPCODE: Self = Self::field("opcode").hex().named(&[("cnp", opcode::CNP as u32)]);
+    pub const PKEY: Self = Self::field("pkey").hex();
+    pub const QP: Self = Self::field("dest_qp").hex();
 
     const fn field(name: &str) -> Self {
-        Self { most: ones(width_of::<Fields>(name)) as u32, names: &[] }
+        Self { most: ones(width_of::<Fields>(name)) as u32, names: &[], is_hex: false }
+    }
+
+    const fn hex(self) -> Self {
+        Self { is_hex: true, ..self }
     }
 
     const fn named(self, names: &'static [(&'static str, u32)]) -> Self {
@@ -69,6 +76,18 @@ impl Number {
         };
         let masked = value.zip(mask).map(|(value, mask)| Masked { value: value & mask, mask });
         masked.ok_or_else(|| format!(r#"{}, or "VALUE/MASK""#, self.expected()))
+    }
+
+    /// The inverse of [`Self::masked`], if any bit counts.
+    pub fn show(&self, value: u32, mask: u32) -> Option<String> {
+        let (value, mask) = (value & mask, mask & self.most);
+        Some(match self.names.iter().find(|&&(_, number)| number == value) {
+            _ if mask == 0 => return None,
+            _ if mask != self.most => format!("{value:#x}/{mask:#x}"),
+            Some(&(name, _)) => name.into(),
+            None if self.is_hex => format!("{value:#x}"),
+            None => value.to_string(),
+        })
     }
 
     fn read(&self, text: &str) -> Option<u32> {

@@ -3,12 +3,14 @@
 use std::mem;
 
 use heddle_abi::Policy;
+use heddle_abi::registers::hits_offset;
 
 use super::{Driver, Quotas};
 use crate::Result;
 use crate::bus::Bus;
 use crate::config::{Config, Plan};
 use crate::policy::HeldPolicy;
+use crate::registers::Registers;
 
 impl<B: Bus> Driver<B> {
     /// Puts a configuration's policy and quotas in force, and returns what it comes to on this card.
@@ -45,6 +47,13 @@ impl<B: Bus> Driver<B> {
     /// The [digest](crate::digest) that came with the policy in force.
     pub fn digest(&self) -> u64 {
         self.policy.digest
+    }
+
+    /// Reads how many frames each rule of the policy in force has taken since its commit. Setting an
+    /// unchanged policy commits nothing, so its counts go on.
+    pub fn rule_hits(&mut self) -> Result<Vec<u64>> {
+        let offsets = (0..self.policy().rules.len()).map(hits_offset);
+        self.guard(|driver| offsets.map(|offset| driver.rings.bus.read_live(offset)).collect())
     }
 
     /// Whether the card was built closed and has had no policy yet, so that it drops all RoCE.

@@ -2,10 +2,13 @@
 
 use std::time::Duration;
 
-use heddle_abi::PortId;
+use heddle_abi::policy::TAP_WORDS;
+use heddle_abi::registers::Taps;
+use heddle_abi::{Layout, PortId, Register, Tap};
 
 use super::Driver;
 use crate::bus::Bus;
+use crate::registers::Registers;
 use crate::{FrameBuffer, Injections, InputError, ReceivedFrame, Result};
 
 impl<B: Bus> Driver<B> {
@@ -18,6 +21,28 @@ impl<B: Bus> Driver<B> {
         self.guard(|Self { rings, .. }| {
             rings.attend(Duration::ZERO, |rings| rings.pool.has_frame())?;
             rings.pool.take_frame(&mut rings.bus)
+        })
+    }
+
+    /// Mirrors the frames that meet a match too, in place of those of an earlier call. That changes
+    /// no frame's fate, and nothing of the policy or its counts. It ends with this driver.
+    pub fn set_tap(&mut self, tap: Option<&Tap>) -> Result<()> {
+        if self.options.buffers.receive == 0 {
+            return Err(InputError::NoBuffers("receive").into());
+        }
+        let lldp = self.options.lldp;
+        self.guard(|driver| {
+            let bus = &mut driver.rings.bus;
+            // Half a match could take any frame.
+            bus.set(Register::Taps, Taps { lldp, matching: false }.to_word());
+            if let Some(tap) = tap {
+                for line in [tap.value.pack(), tap.mask.pack()] {
+                    line.0[..TAP_WORDS].iter().for_each(|&word| bus.set(Register::TapWord, word));
+                }
+                bus.set(Register::Taps, Taps { lldp, matching: true }.to_word());
+            }
+            // A read returns only when the writes have landed.
+            bus.card_time().map(drop)
         })
     }
 

@@ -15,8 +15,8 @@ use std::time::Duration;
 
 use heddle_abi::registers::Links;
 use heddle_abi::settings::TENANTS;
-use heddle_abi::shell::REVISION;
-use heddle_abi::{FlowId, FlowKey, Layout, PortId, Register, Sizes};
+use heddle_abi::shell::{REVISION, SERIAL};
+use heddle_abi::{FlowId, FlowKey, Layout, PortId, Register, Serial, Sizes};
 
 use crate::bus::Bus;
 use crate::cuckoo::Cuckoo;
@@ -96,6 +96,9 @@ impl<B: Bus> Driver<B> {
             driver.entries.prefault();
         }
         driver.program(Self::adopt)?;
+        if options.lldp {
+            driver.set_tap(None)?;
+        }
         Ok(driver)
     }
 
@@ -189,6 +192,14 @@ impl<B: Bus> Driver<B> {
     /// A simulated core has none.
     pub fn revision(&mut self) -> Result<Option<u64>> {
         self.guard(|driver| Ok(Some(driver.rings.bus.read_live(REVISION)?).filter(|&it| it != 0)))
+    }
+
+    /// Reads the card's serial number, as 24 hexadecimal digits.
+    pub fn serial(&mut self) -> Result<String> {
+        self.guard(|driver| {
+            let [low, high] = SERIAL.map(|offset| driver.rings.bus.read_live(offset));
+            Ok(Serial::from_halves([low?, high?]).to_string())
+        })
     }
 
     /// The sizes that the card was built with.

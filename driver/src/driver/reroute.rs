@@ -26,7 +26,8 @@ fn may_reroute(policy: &Policy, Slot { key, action, .. }: &Slot) -> bool {
     let (port, ipv6) = (PortId::Host, IpAddr::from(dst).is_ipv6());
     let bound = RouteKey { dst, vlan, port, ipv6, has_ip: true, ..RouteKey::default() };
     let route = policy.routes.iter().find(|route| route.matches(&bound));
-    let mut setters = policy.rules.iter().filter(|rule| rule.outcome.action.set_src_port);
+    let acting = policy.rules.iter().filter(|rule| !rule.outcome.count_only);
+    let mut setters = acting.filter(|rule| rule.outcome.action.set_src_port);
     policy.settings.card.reroute_hold_ms != 0
         && !policy.settings.spray.draining
         && route.is_some_and(|route| route.outcome.sprays)

@@ -7,7 +7,7 @@ use heddle_abi::sizes::CLOCK_HZ;
 use serde::Deserialize;
 
 pub const CORE_MHZ: u32 = (CLOCK_HZ / 1_000_000) as u32;
-/// The clock by which the MACs reset their transceivers.
+/// The clock by which the MACs reset their transceivers, and the device DNA is read.
 pub const INIT_MHZ: u32 = 100;
 
 // The limits of an MMCME4 at every speed grade.

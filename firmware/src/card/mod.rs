@@ -7,12 +7,13 @@
 //!                    `------- links ------------'
 //! ```
 //!
-//! No two of the six clocks are related. Signals pass between them only in [`crossing`].
+//! No two of the seven clocks are related. Signals pass between them only in [`crossing`].
 
 #![allow(unused_braces, reason = "`hdl_gen` copies const arguments into expressions")]
 
 mod bridge;
 mod crossing;
+mod dna;
 mod links;
 mod mac;
 mod registers;
@@ -32,6 +33,9 @@ pub const CLOCKING: Clocking = Clocking { top: TOP, opaque: "heddle_card_core", 
 
 /// The clock that the vendor's block has a pin on.
 fn clock_of(pin: &str) -> Option<String> {
+    if pin.starts_with("dna_") {
+        return Some("dna_clk".into());
+    }
     let Some((port, own)) = pin.strip_prefix("mac_").and_then(|rest| rest.split_once('_')) else {
         return Some(if ["clock", "link_up"].contains(&pin) { "clock" } else { "user_clk" }.into());
     };

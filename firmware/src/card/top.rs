@@ -5,6 +5,7 @@ use rust_hdl::prelude::*;
 
 use super::Build;
 use super::bridge::{Bridge, Cc, Config, Cq, Rc, Rq, Sent};
+use super::dna::{Dna, DnaPins};
 use super::links::Links;
 use super::mac::{Beat, Mac, MacPins};
 use super::registers::ShellRegisters;
@@ -26,11 +27,13 @@ pub struct Card {
     pub m_axis_rc: Rc,
     pub pcie_rq: Sent,
     pub cfg: Config,
+    pub dna: DnaPins,
     core: Core,
     bridge: Bridge,
     macs: [Mac; 2],
     links: Links,
     registers: ShellRegisters,
+    identifier: Dna,
     stopwatch: Stopwatch,
     ticker: Ticker,
     beat_in: Signal<Local, Beat>,
@@ -52,12 +55,14 @@ impl Card {
 impl Logic for Card {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, core, bridge, links, registers, stopwatch, ticker);
+        clock!(self, clock, core, bridge, links, registers, identifier, stopwatch, ticker);
         self.core.now.next = self.stopwatch.now.val();
         self.links.tick.next = self.ticker.tick.val();
         self.links.independent.next = self.core.relays.val();
         self.core.link_up.next = self.links.up.val();
         self.link_up.next = self.links.up.val();
+        DnaPins::link(&mut self.dna, &mut self.identifier.pins);
+        self.registers.serial.next = self.identifier.serial.val();
 
         for port in 0..2 {
             MacPins::link(&mut self.mac[port], &mut self.macs[port].pins);

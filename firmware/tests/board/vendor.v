@@ -16,6 +16,9 @@ endmodule
 module BUFGCE (input I, CE, output O);
 endmodule
 
+module DNA_PORTE2 (input CLK, READ, SHIFT, DIN, output DOUT);
+endmodule
+
 module MMCME4_BASE #(
     parameter real CLKIN1_PERIOD = 0, CLKFBOUT_MULT_F = 5, CLKOUT0_DIVIDE_F = 1,
     parameter integer DIVCLK_DIVIDE = 1, CLKOUT1_DIVIDE = 1

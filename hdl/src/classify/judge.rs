@@ -76,7 +76,7 @@ impl Logic for Judge {
 
         self.weighed.d.next = 0.into();
         self.weighed.d.next.egress = !self.fields.val().port;
-        self.weighed.d.next.mirror = self.rule.val().mirror;
+        self.weighed.d.next.mirror = self.rule.val().mirror || self.outcomes.val().tapped;
         self.weighed.d.next.sprays = self.route.val().sprays;
         if self.neighbour.val().answer {
             self.weighed.d.next.mac = self.neighbour.val().mac;

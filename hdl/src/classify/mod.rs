@@ -3,10 +3,13 @@
 mod arbiter;
 mod column;
 mod hash;
+mod hits;
 mod judge;
 mod key;
+mod rules;
 mod sections;
 mod table;
+mod tap;
 
 use heddle_abi::Sizes;
 use rust_hdl::prelude::*;
@@ -18,11 +21,12 @@ use crate::access::Access;
 use crate::admit::{self, Bill};
 use crate::frame::{Descriptor, LinkHeader, Seal, Verdict};
 use crate::parts::Delay;
-use crate::policy::{self, MatcherBus};
+use crate::policy::{self, ENTRY, MatcherBus};
 use crate::priority::PriorityMap;
 pub use arbiter::Arbiter;
 use column::Entry;
 pub use key::KeyOf;
+pub use tap::TapOrder;
 
 /// The clocks that the [`Classifier`] takes.
 pub const LATENCY: usize = table::LATENCY + 1;
@@ -42,6 +46,9 @@ pub struct Classifier {
     pub link_up: Signal<In, Bits<2>>,
     pub policy: Signal<In, MatcherBus>,
     pub committed: Signal<In, Bit>,
+    pub tap_order: Signal<In, TapOrder>,
+    pub asked_rule: Signal<In, Bits<ENTRY>>,
+    pub rule_hits: Signal<Out, Bits<64>>,
     pub card_settings: Signal<In, CardSettings>,
     pub port_settings: [Signal<In, PortSettings>; 2],
     pub slot_access: Signal<In, Access>,
@@ -94,6 +101,9 @@ impl Logic for Classifier {
         self.flows.key.next = self.key_of.key.val();
         self.sections.bus.next = self.policy.val();
         self.sections.descriptor.next = self.descriptor.val();
+        self.sections.tap_order.next = self.tap_order.val();
+        self.sections.asked_rule.next = self.asked_rule.val();
+        self.rule_hits.next = self.sections.rule_hits.val();
         self.was_committed.d.next = self.committed.val();
         self.matched.d.next = self.descriptor.val();
 

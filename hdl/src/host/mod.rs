@@ -23,9 +23,11 @@ use rust_hdl::prelude::*;
 use crate::abi::{Links, TICK_BITS};
 use crate::admit::Intake;
 use crate::buffer::{CellFacts, Reading};
+use crate::classify::TapOrder;
 use crate::counters::PLACE;
 use crate::frame::{CELL, Descriptor, Handover, Offer, Verdict};
 use crate::pins::{BEAT, Bar, DmaData, DmaRead, DmaWrite, Interrupt};
+use crate::policy::ENTRY;
 use crate::priority::PRIORITY;
 use commands::TablePorts;
 pub use commands::{TableReply, TableRequest};
@@ -65,6 +67,9 @@ pub struct HostInterface {
     pub pairs: Signal<In, Bits<{ CELL + 1 }>>,
     pub counter_place: Signal<Out, Bits<PLACE>>,
     pub counter_values: [Signal<In, Bits<64>>; 2],
+    pub asked_rule: Signal<Out, Bits<ENTRY>>,
+    pub rule_hits: Signal<In, Bits<64>>,
+    pub tap_order: Signal<Out, TapOrder>,
     /// Work is going on that needs no action of the host.
     pub busy: Signal<Out, Bit>,
     registers: registers::Registers,
@@ -112,6 +117,9 @@ impl Logic for HostInterface {
         self.registers.links.next = self.links.val();
         self.registers.pairs.next = self.pairs.val();
         self.counter_place.next = self.registers.counter_place.val();
+        self.asked_rule.next = self.registers.asked_rule.val();
+        self.registers.rule_hits.next = self.rule_hits.val();
+        self.tap_order.next = self.registers.tap_order.val();
         for port in 0..2 {
             self.registers.cells_in_use[port].next = self.cells_in_use[port].val();
             self.registers.counter_values[port].next = self.counter_values[port].val();

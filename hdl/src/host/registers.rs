@@ -1,16 +1,18 @@
 use heddle_abi::counters::COUNTER_BASE;
-use heddle_abi::registers::BAR_BYTES;
+use heddle_abi::registers::{BAR_BYTES, HITS_BASE};
 use heddle_abi::{Layout, Sizes};
 use rust_hdl::prelude::*;
 
 use super::pool::{BUFFER, Pool};
 use super::ring::Ring;
-use crate::abi::{Injection, Links, Register, RingSizes, Status, Tables};
+use crate::abi::{Injection, Links, Register, RingSizes, Status, Tables, Taps};
 use crate::bundle::bundle;
+use crate::classify::TapOrder;
 use crate::counters::{self, PLACE};
 use crate::frame::CELL;
 use crate::parts::{Delay, Parameter};
 use crate::pins::Bar;
+use crate::policy::ENTRY;
 
 bundle! {
     /// An offset in BAR0.
@@ -23,8 +25,8 @@ bundle! {
 }
 
 const _: () = assert!(BAR_BYTES == 1 << BarAddress::BITS && COUNTER_BASE == BAR_BYTES / 2);
-// The kernel cannot name it.
-const _: () = assert!(Register::BITS == 5);
+// The kernel cannot name them.
+const _: () = assert!(Register::BITS == 5 && ENTRY == 6 && HITS_BASE == 8 * (2 << ENTRY));
 
 bundle! {
     /// What the host has set up. A function reset clears it.
@@ -48,6 +50,7 @@ bundle! {
         writes: bool,
         is_register: bool,
         is_counter: bool,
+        is_hits: bool,
         port: bool,
     }
 }
@@ -67,6 +70,9 @@ pub struct Registers {
     pub status: Signal<In, Status>,
     pub counter_place: Signal<Out, Bits<PLACE>>,
     pub counter_values: [Signal<In, Bits<64>>; 2],
+    pub asked_rule: Signal<Out, Bits<ENTRY>>,
+    pub rule_hits: Signal<In, Bits<64>>,
+    pub tap_order: Signal<Out, TapOrder>,
     pub setup: Signal<Out, Setup>,
     pub arm: Signal<Out, Bit>,
     pub seen: Signal<Out, Status>,
@@ -87,6 +93,7 @@ pub struct Registers {
     status_address: DFF<Bits<64>>,
     pool: DFF<Pool>,
     started: DFF<Bit>,
+    taps: DFF<Taps>,
     value: Delay<Bits<64>, { counters::LATENCY }>,
     late_access: Delay<BarAccess, { counters::LATENCY }>,
     answered: DFF<Bit>,
@@ -107,7 +114,7 @@ impl Logic for Registers {
     #[hdl_gen]
     fn update(&mut self) {
         clock!(self, clock, access, value, late_access, answered, answer);
-        dff_setup!(self, clock, commands, events, reports, status_address, pool, started);
+        dff_setup!(self, clock, commands, events, reports, status_address, pool, started, taps);
         self.address.next = self.bar.address.val().into();
         self.access.d.next.data = self.bar.wdata.val();
         self.access.d.next.place = self.address.val().place;
@@ -116,11 +123,15 @@ impl Logic for Registers {
         self.access.d.next.port = self.address.val().port;
         self.access.d.next.is_register = false;
         self.access.d.next.is_counter = false;
+        self.access.d.next.is_hits = false;
         if !self.address.val().misalignment.any() {
             self.access.d.next.is_register = !self.address.val().counts
                 && !self.address.val().port
                 && self.address.val().place < 32;
             self.access.d.next.is_counter = self.address.val().counts;
+            self.access.d.next.is_hits = !self.address.val().counts
+                && !self.address.val().port
+                && (self.address.val().place >> 6) == 2;
         }
 
         self.register.next = bit_cast::<5, PLACE>(self.access.q.val().place).into();
@@ -132,6 +143,10 @@ impl Logic for Registers {
         self.offers.next = false;
         self.injects.next = false;
         self.arm.next = false;
+        self.tap_order.next.word = self.data.val();
+        self.tap_order.next.pushes = false;
+        self.tap_order.next.clears = self.function_reset.val();
+        self.tap_order.next.open = self.taps.q.val();
         if self.access.q.val().writes && self.access.q.val().is_register {
             match self.register.val() {
                 Register::CommandBase => self.commands.d.next.base = self.data.val(),
@@ -157,6 +172,10 @@ impl Logic for Registers {
                 Register::PoolBufferBits => {
                     self.pool.d.next.buffer_bits = self.data.val().get_bits::<4>(0)
                 }
+                Register::Taps => {
+                    self.taps.d.next = self.data.val().get_bits::<{ Taps::BITS }>(0).into()
+                }
+                Register::TapWord => self.tap_order.next.pushes = true,
                 Register::Offer => self.offers.next = true,
                 Register::Inject => self.injects.next = true,
                 _ => self.arm.next = self.register.val() == Register::Arm,
@@ -169,6 +188,7 @@ impl Logic for Registers {
             self.status_address.d.next = 0.into();
             self.pool.d.next = 0.into();
             self.started.d.next = false;
+            self.taps.d.next = 0.into();
         }
         self.setup.next.commands = self.commands.q.val();
         self.setup.next.events = self.events.q.val();
@@ -201,12 +221,15 @@ impl Logic for Registers {
             _ => self.value.d.next = 0.into(),
         }
         self.counter_place.next = self.access.q.val().place;
+        self.asked_rule.next = bit_cast::<ENTRY, PLACE>(self.access.q.val().place);
         self.late_access.d.next = self.access.q.val();
 
         self.answered.d.next = self.late_access.q.val().reads;
         self.answer.d.next = 0.into();
         if self.late_access.q.val().is_register {
             self.answer.d.next = self.value.q.val();
+        } else if self.late_access.q.val().is_hits {
+            self.answer.d.next = self.rule_hits.val();
         } else if self.late_access.q.val().is_counter && self.late_access.q.val().port {
             self.answer.d.next = self.counter_values[1].val();
         } else if self.late_access.q.val().is_counter {

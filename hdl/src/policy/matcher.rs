@@ -2,6 +2,7 @@ use heddle_abi::policy::SECTION_ENTRIES;
 use rust_hdl::prelude::*;
 
 use super::MatcherBus;
+use super::first::{First, Found};
 use super::sequencer::{ENTRY, Trial};
 use super::slice::{DIGIT, Filling, Row, Slice};
 use crate::abi::{PAYLOAD, Section};
@@ -11,8 +12,8 @@ use crate::parts::{Delay, LutRam, Parameter, Part};
 /// The clocks that a [`Matcher`] takes.
 pub const LATENCY: usize = 5;
 
-// The kernel cannot name them.
-const _: () = assert!(DIGIT == 5 && SECTION_ENTRIES == 64);
+// The kernel cannot name it.
+const _: () = assert!(DIGIT == 5);
 
 bundle! {
     /// Where an outcome is kept.
@@ -30,6 +31,11 @@ pub struct Matcher<const KEY: usize, O: Unpack + From<LiteralType>> {
     pub key: Signal<In, Bits<KEY>>,
     pub outcome: Signal<Out, O>,
     pub bus: Signal<In, MatcherBus>,
+    /// Two clocks after a key: the entries that match it, and those that are not to win.
+    pub matching: Signal<Out, Bits<SECTION_ENTRIES>>,
+    pub passed_over: Signal<In, Bits<SECTION_ENTRIES>>,
+    /// A clock before its outcome.
+    pub winner: Signal<Out, Found>,
     section: Parameter<{ Section::BITS }>,
     ours: Signal<Local, Section>,
     trial: Signal<Local, Trial>,
@@ -41,12 +47,9 @@ pub struct Matcher<const KEY: usize, O: Unpack + From<LiteralType>> {
     masks: Signal<Local, Bits<PAYLOAD>>,
     slices: Vec<Slice>,
     remaining: Signal<Local, Bits<SECTION_ENTRIES>>,
-    matching: DFF<Bits<SECTION_ENTRIES>>,
-    late_bank: Delay<Bit, 3>,
-    members: Signal<Local, Bits<8>>,
-    first_member: Signal<Local, Bits<ENTRY>>,
-    matched: DFF<Bit>,
-    found: DFF<Pigeonhole>,
+    first: First,
+    late_bank: Delay<Bit, { LATENCY - 1 }>,
+    found: Signal<Local, Pigeonhole>,
     filled: Signal<Local, Pigeonhole>,
     staged_outcome: Part<O, PAYLOAD, KEY>,
     outcomes: LutRam<O, { Pigeonhole::BITS }>,
@@ -66,8 +69,7 @@ impl<const KEY: usize, O: Unpack + From<LiteralType>> Matcher<KEY, O> {
 impl<const KEY: usize, O: Unpack + From<LiteralType>> Logic for Matcher<KEY, O> {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, stores, row, matching, late_bank, matched, found);
-        clock!(self, clock, outcomes, chosen);
+        clock!(self, clock, stores, row, first, late_bank, outcomes, chosen);
         self.ours.next = self.section.val().into();
         self.trial.next = self.bus.val().trial;
         self.filling.next.tries =
@@ -102,28 +104,15 @@ impl<const KEY: usize, O: Unpack + From<LiteralType>> Logic for Matcher<KEY, O> 
             self.remaining.next = self.remaining.val() & self.slices[i].accepting.val();
         }
         self.late_bank.d.next = self.bus.val().bank;
-        self.matching.d.next = self.remaining.val();
-        // Eight groups of eight entries, because one chain of 64 maps too deep. The lowest wins.
-        self.found.d.next.entry = 0.into();
-        for group in 0..8 {
-            self.members.next = self.matching.q.val().get_bits::<8>(8 * (7 - group));
-            self.first_member.next = 0.into();
-            for i in 0..8 {
-                if self.members.val().get_bit(7 - i) {
-                    self.first_member.next = (7 - i).to_bits::<ENTRY>();
-                }
-            }
-            if self.members.val().any() {
-                self.found.d.next.entry =
-                    self.first_member.val() | (8 * (7 - group)).to_bits::<ENTRY>();
-            }
-        }
-        self.matched.d.next = self.matching.q.val().any();
-        self.found.d.next.bank = self.late_bank.q.val();
+        self.matching.next = self.remaining.val();
+        self.first.among.next = self.remaining.val() & !self.passed_over.val();
+        self.winner.next = self.first.is.val();
 
-        self.outcomes.read_address.next = self.found.q.val().into();
+        self.found.next.entry = self.first.is.val().entry;
+        self.found.next.bank = self.late_bank.q.val();
+        self.outcomes.read_address.next = self.found.val().into();
         self.chosen.d.next = 0.into();
-        if self.matched.q.val() {
+        if self.first.is.val().valid {
             self.chosen.d.next = self.outcomes.read_data.val();
         }
         self.outcome.next = self.chosen.q.val();

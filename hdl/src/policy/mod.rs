@@ -1,5 +1,7 @@
 //! The policy: where it is kept, and the blocks that other parts of the core hold it in.
 
+mod first;
+mod flags;
 mod matcher;
 mod sequencer;
 mod setting;
@@ -11,6 +13,8 @@ use crate::abi::{Edition, FLOW_BITS, PAYLOAD, Section};
 use crate::access::{self, Access};
 use crate::bundle::bundle;
 use crate::parts::{Delay, Ram};
+pub use first::{First, Found};
+pub use flags::Flags;
 pub use matcher::{LATENCY, Matcher};
 pub use sequencer::ENTRY;
 use sequencer::{Sequencer, Trial};

@@ -5,10 +5,11 @@ mod mirror;
 mod rings;
 
 use heddle_abi::layout::ones;
-use heddle_abi::registers::{Injection, POOL_BUFFERS};
+use heddle_abi::registers::{Injection, POOL_BUFFERS, Taps};
 use heddle_abi::{Counter, Iova, Layout, Line, Register};
 
 use crate::port::Port;
+use crate::rules::Tapping;
 use crate::tables::Tables;
 pub use mirror::Mirrored;
 
@@ -64,6 +65,7 @@ pub struct Host {
     pub rings: rings::Rings,
     pub mirror: mirror::Mirror,
     pub injector: injector::Injector,
+    pub tapping: Tapping,
     pool: Pool,
 }
 
@@ -72,6 +74,8 @@ impl Host {
         match register {
             Register::PoolBase => self.pool.base = value,
             Register::PoolBufferBits => self.pool.buffer_bits = (value & ones(4)) as u8,
+            Register::Taps => self.tapping.open = Taps::from_word(value),
+            Register::TapWord => self.tapping.push(value),
             Register::Offer if self.rings.started() => {
                 self.mirror.offer((value % POOL_BUFFERS as u64) as u16)
             }
@@ -85,7 +89,7 @@ impl Host {
     pub fn reset(&mut self, ports: &mut [Port; 2]) {
         self.mirror.reset(ports);
         self.injector.reset();
-        (self.rings, self.pool) = Default::default();
+        (self.rings, self.pool, self.tapping) = Default::default();
     }
 
     #[inline]

@@ -31,7 +31,7 @@ use std::time::Duration;
 use std::{env, io, thread};
 
 use heddle_abi::sizes::SizeError;
-use heddle_abi::{Class, Counter, Fate, PortId, PriorityCounter, Sizes};
+use heddle_abi::{Class, Counter, Fate, PortId, PriorityCounter, Serial, Sizes};
 
 pub use bus::BenchBus;
 pub use cabled::{Cabled, Departure};
@@ -101,6 +101,9 @@ pub struct Moved {
 pub struct Bench(Rc<RefCell<World>>);
 
 impl Bench {
+    /// A card's serial number, until it is given another.
+    pub const SERIAL: Serial = Serial::new(0x4000_0000_4845_4444_4C45_0001);
+
     /// A card at power-up. If `HEDDLE_TRACE` names a folder, the RTL writes a waveform there,
     /// named after the test.
     pub fn new(engine: Engine, sizes: Sizes) -> Result<Self, BenchError> {
@@ -126,6 +129,11 @@ impl Bench {
     /// and its buses are dropped.
     pub fn trace(&self, path: &Path) -> Result<(), BenchError> {
         self.world().core.trace(path)
+    }
+
+    /// Gives the card another serial number.
+    pub fn set_serial(&self, serial: Serial) {
+        self.world().link.serial = serial;
     }
 
     /// Changes the timing of the hardware around the core.

@@ -2,9 +2,11 @@
 
 use std::collections::VecDeque;
 
-use heddle_abi::{Iova, Line};
+use heddle_abi::shell::SERIAL;
+use heddle_abi::{Iova, Line, Serial};
 use heddle_model::Request;
 
+use super::Bench;
 use super::clock::{Cycles, Pacer};
 use super::iommu::{Iommu, Place};
 
@@ -71,6 +73,10 @@ pub(crate) struct Link {
     /// The lines that the card has asked to read or write.
     pub dma_lines: u64,
     pub register_value: Option<u64>,
+    /// All that a bench has of the shell.
+    pub serial: Serial,
+    /// What the shell adds to the core's answer to the last read.
+    shell_value: u64,
     pub interrupted: bool,
     /// Nothing crosses it.
     pub dead: bool,
@@ -90,6 +96,8 @@ impl Link {
             host: None,
             dma_lines: 0,
             register_value: None,
+            serial: Bench::SERIAL,
+            shell_value: 0,
             interrupted: false,
             dead: false,
             reads_fail: false,
@@ -106,6 +114,10 @@ impl Link {
     /// The host starts a register access.
     pub fn post(&mut self, now: Cycles, access: Access) {
         let sent = self.down.send(now, TLP_OVERHEAD + REGISTER_BYTES);
+        if let Access::Read { offset } = access {
+            let half = SERIAL.into_iter().zip(self.serial.halves()).find(|&(at, _)| at == offset);
+            self.shell_value = half.map_or(0, |(_, value)| value);
+        }
         let turnaround = if let Access::Read { .. } = access { READ_TURNAROUND } else { Cycles(0) };
         self.accesses.0.push_back((sent + FLIGHT + turnaround, access));
     }
@@ -168,7 +180,7 @@ impl Link {
     pub fn deliver(&mut self, now: Cycles) {
         while let Some(item) = self.upstream.arrived(now) {
             match item {
-                Upstream::Register(value) => self.register_value = Some(value),
+                Upstream::Register(value) => self.register_value = Some(value | self.shell_value),
                 Upstream::Request(_) if self.dead => {}
                 Upstream::Request(Request::Interrupt) => match &mut self.host {
                     Some(host) => host.interrupt(),

@@ -44,7 +44,7 @@ impl Workload {
             |qp: usize| Fields { has_bth: true, dest_qp: Qpn(qp as u32), ..Fields::default() };
         let rule = |index| {
             let action = self.spec(FlowKey::default()).action;
-            let outcome = RuleOutcome { action, mirror: false };
+            let outcome = RuleOutcome { action, ..RuleOutcome::default() };
             Rule { value: on_qp(index), mask: on_qp(SECTION_ENTRIES - 1), outcome }
         };
         Policy { rules: (0..SECTION_ENTRIES).map(rule).collect(), ..Policy::default() }

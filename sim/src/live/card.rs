@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::mpsc::Sender;
 
-use heddle_abi::{PortId, Sizes};
+use heddle_abi::{PortId, Serial, Sizes};
 use heddle_driver::config::Config;
 use heddle_driver::{Driver, Traffic};
 
@@ -17,6 +17,7 @@ use crate::bench::{Bench, Cabled, Cycles, Departure, Engine};
 struct Bitstream {
     engine: Engine,
     config: Option<Config>,
+    serial: Serial,
     /// The name of its waveforms, without extension.
     trace: Option<PathBuf>,
 }
@@ -51,7 +52,8 @@ impl Unpowered {
         let (name, own) = setup.cards.get_index(card).expect("the caller counts them");
         let config = own.config.as_deref().map(Config::load).transpose()?;
         let trace = options.trace.as_ref().map(|folder| folder.join(name));
-        let bitstream = Bitstream { engine: options.engine, config, trace };
+        let bitstream =
+            Bitstream { engine: options.engine, config, serial: setup.serial(card), trace };
         let slot = Slot::new(own.pcie.as_deref(), card, rack.clone())?;
         let [host, fabric] = PortId::ALL.map(|port| {
             let file = format!("{name}-{}.pcap", format!("{port:?}").to_lowercase());
@@ -132,6 +134,7 @@ impl Card {
 impl Bitstream {
     fn load(&self, slot: &Slot, now: Cycles, restarts: u64) -> Result<Cabled, LiveError> {
         let bench = Bench::new(self.engine, Sizes::FULL)?;
+        bench.set_serial(self.serial);
         if let Some(name) = &self.trace {
             let extension = if restarts == 0 { "vcd".into() } else { format!("{restarts}.vcd") };
             bench.trace(&name.with_extension(extension))?;

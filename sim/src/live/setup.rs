@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
-use heddle_abi::PortId;
+use heddle_abi::{PortId, Serial};
 use heddle_driver::{config, units};
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
@@ -39,6 +39,9 @@ pub struct CardSetup {
     pub fabric: Option<End>,
     /// A `heddle.toml` that it has from power-up.
     pub config: Option<PathBuf>,
+    /// Its serial number. By default it follows from its name and the path of `pcie`.
+    #[serde(deserialize_with = "serial")]
+    pub serial: Option<Serial>,
     /// The leaf of the switch that it is on. Frames within a leaf take none of the paths.
     pub leaf: Option<String>,
 }
@@ -107,6 +110,19 @@ impl Setup {
         Ok(setup)
     }
 
+    /// The serial number of the card with this number.
+    pub fn serial(&self, card: usize) -> Serial {
+        // FNV-1a, which no new release of a library can change.
+        const BASIS: u128 = 0x6C62_272E_07BB_0142_62B8_2175_6295_C58D;
+        const PRIME: u128 = 1 << 88 | 0x13B;
+        let (name, own) = self.cards.get_index(card).expect("the caller counts them");
+        let socket = own.pcie.as_deref().and_then(|path| std::path::absolute(path).ok());
+        let text = format!("{name}:{}:", socket.unwrap_or_default().display());
+        let hash =
+            (text.bytes()).fold(BASIS, |hash, byte| (hash ^ u128::from(byte)).wrapping_mul(PRIME));
+        own.serial.unwrap_or(Serial::new(hash))
+    }
+
     /// Each port that has a cable, and that cable's end.
     pub(super) fn ends(&self) -> impl Iterator<Item = (Place, &End)> {
         self.cards.values().enumerate().flat_map(|(card, setup)| {
@@ -131,6 +147,11 @@ impl Setup {
         if let Some(name) = self.cards.keys().find(|it| it.is_empty() || !it.chars().all(is_plain))
         {
             return refuse(format!("{name:?} cannot name a card: use letters, digits, - and _"));
+        }
+        let mut serials = FxHashSet::default();
+        let mut all = (0..self.cards.len()).map(|card| self.serial(card));
+        if let Some(serial) = all.find(|&serial| !serials.insert(serial)) {
+            return refuse(format!("two cards have the serial number {serial}: give each its own"));
         }
         for (_, end) in self.ends() {
             let uses = self.ends().filter(|&(_, other)| other == end).count();
@@ -216,6 +237,11 @@ fn parse<'de, D: Deserializer<'de>, T>(
 
 fn duration<'de, D: Deserializer<'de>>(value: D) -> Result<Duration, D::Error> {
     parse(value, units::duration)
+}
+
+fn serial<'de, D: Deserializer<'de>>(value: D) -> Result<Option<Serial>, D::Error> {
+    // Unquoted, 0x10 would reach us as 16.
+    String::deserialize(value)?.parse().map(Some).map_err(D::Error::custom)
 }
 
 fn share<'de, D: Deserializer<'de>>(value: D) -> Result<f64, D::Error> {

@@ -48,6 +48,13 @@ pub fn pause(quanta: u16) -> Vec<u8> {
     ethernet_to(headers::pfc::MAC, ether_type::MAC_CONTROL, body.as_flattened())
 }
 
+/// An LLDP frame with only the TLVs that each must have.
+pub fn lldp() -> Vec<u8> {
+    const NEAREST_BRIDGE: u64 = 0x0180_C200_000E;
+    let (chassis, port, time_to_live) = (b"\x02\x02\x07c", b"\x04\x02\x07p", b"\x06\x02\0\x78");
+    ethernet_to(NEAREST_BRIDGE, ether_type::LLDP, [*chassis, *port, *time_to_live].as_flattened())
+}
+
 /// A broadcast ARP request.
 pub fn arp_request(sender: Ipv4Addr, target: Ipv4Addr) -> Vec<u8> {
     const BROADCAST: u64 = 0xFFFF_FFFF_FFFF;

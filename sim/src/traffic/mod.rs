@@ -5,7 +5,7 @@ mod roce;
 
 use heddle_abi::headers::{Ethernet, MIN_FRAME};
 
-pub use control::{arp_request, pause, pauses_in, pfc, solicitation};
+pub use control::{arp_request, lldp, pause, pauses_in, pfc, solicitation};
 pub use roce::Roce;
 
 /// Locally administered addresses.

@@ -14,9 +14,10 @@ import cocotb
 from cocotb.simtime import get_sim_time
 from cocotb.triggers import First, Timer
 
+from harness.dna import give_dna
 from harness.ethernet import Port
 from harness.pcie import Host
-from harness.pins import CORE_HZ, Handle, sleep, start_clock
+from harness.pins import ABI, CORE_HZ, Handle, sleep, start_clock
 
 
 class Requests:
@@ -26,6 +27,7 @@ class Requests:
         with Path(os.environ["HEDDLE_MEMORY"]).open("r+b") as file:
             memory = mmap.mmap(file.fileno(), 0)
         start_clock(dut.clock, CORE_HZ)
+        cocotb.start_soon(give_dna(dut, int(ABI["serial"], 16)))
         self.dut = dut
         self.host = Host(dut, memory, int(os.environ["HEDDLE_MEMORY_ADDRESS"]))
         self.ports = [Port(dut, "mac_0_", 100, -100), Port(dut, "mac_1_", 37, -71)]

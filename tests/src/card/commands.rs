@@ -5,6 +5,7 @@ use std::time::Duration;
 use heddle_abi::opcode::RC_SEND_ONLY;
 use heddle_abi::policy::{Counts, POLICY_ENTRIES, Payload};
 use heddle_abi::registers::{BAR_BYTES, Identity, RingSizes, Tables};
+use heddle_abi::shell::SERIAL;
 use heddle_abi::{
     Command, Counter, Event, Fault, FlowId, Layout, Line, PortId, Psn, Qpn, Record, Register,
     Sizes, Slot, Status,
@@ -41,6 +42,8 @@ fn at_power_up_it_is_a_wire_and_all_else_reads_zero() {
                 Some(Register::Now) => {
                     assert!((asked..bench.now()).contains(&Duration::from_nanos(value)))
                 }
+                _ if offset == SERIAL[0] => assert_eq!(value, Bench::SERIAL.halves()[0]),
+                _ if offset == SERIAL[1] => assert_eq!(value, Bench::SERIAL.halves()[1]),
                 _ => assert_eq!(value, 0, "{engine:?} at {offset:#x}"),
             }
         }

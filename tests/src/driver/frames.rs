@@ -22,12 +22,13 @@ const PUNTED: u32 = 1;
 const PATIENCE: Duration = Duration::from_millis(5);
 
 pub fn mirror(key: FlowKey) -> Rule {
-    let outcome = RuleOutcome { action: Action::default(), mirror: true };
+    let outcome = RuleOutcome { mirror: true, ..RuleOutcome::default() };
     Rule { outcome, ..rule_for_qp(key.dest_qp, DROP) }
 }
 
 fn rules() -> [Rule; 2] {
-    let punt = Rule { outcome: RuleOutcome { action: DROP, mirror: true }, ..mirror(key(PUNTED)) };
+    let outcome = RuleOutcome { action: DROP, mirror: true, count_only: false };
+    let punt = Rule { outcome, ..mirror(key(PUNTED)) };
     [mirror(key(MIRRORED)), punt]
 }
 

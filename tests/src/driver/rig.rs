@@ -59,7 +59,7 @@ pub fn request(key: FlowKey, psn: u32) -> Roce {
 
 pub fn rule_for_qp(dest_qp: Qpn, action: Action) -> Rule {
     let [value, mask] = [dest_qp, Qpn::MAX].map(|dest_qp| Fields { dest_qp, ..Fields::default() });
-    Rule { value, mask, outcome: RuleOutcome { action, mirror: false } }
+    Rule { value, mask, outcome: RuleOutcome { action, ..RuleOutcome::default() } }
 }
 
 pub fn policy_of(rules: &[Rule]) -> Policy {

@@ -5,6 +5,7 @@ mod iommu;
 mod sysfs;
 mod users;
 
+use std::fs;
 use std::io::ErrorKind;
 use std::path::Path;
 use std::sync::Arc;
@@ -22,6 +23,19 @@ use iommu::Iommu;
 use sysfs::Function;
 pub use users::cards_in_use;
 
+const DEVICES: &str = "/sys/bus/pci/devices";
+
+/// The PCI address of each card of this host, in order, whatever driver it is bound to.
+pub fn list() -> Result<Vec<String>, BusError> {
+    // A host without PCI has no such folder, but one that cannot be read may hide cards.
+    match fs::read_dir(DEVICES) {
+        Err(error) if error.kind() != ErrorKind::NotFound => {
+            Err(cannot("list the PCI devices")(error))
+        }
+        _ => Ok(Function::cards(Path::new(DEVICES)).map(|card| card.address()).collect()),
+    }
+}
+
 /// A [`Bus`] to a card that is bound to vfio-pci.
 ///
 /// When it is dropped, or its process dies, the kernel stops the card's DMA and resets the
@@ -38,7 +52,7 @@ pub struct VfioBus {
 impl VfioBus {
     /// Opens the card at a PCI address, with or without its domain, or else the host's only card.
     pub fn open(address: Option<&str>) -> Result<Self, BusError> {
-        let function = Function::find(Path::new("/sys/bus/pci/devices"), address)?;
+        let function = Function::find(Path::new(DEVICES), address)?;
         function.check()?;
         let explain = |error| explain(&function, error);
         let container = Arc::new(VfioContainer::new(None).map_err(explain)?);

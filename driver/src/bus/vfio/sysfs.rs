@@ -21,7 +21,7 @@ pub(super) struct Function {
 impl Function {
     /// The card with this address, or the only one, among those in `devices`.
     pub fn find(devices: &Path, address: Option<&str>) -> Result<Self, BusError> {
-        let mut cards = Vec::from_iter(Self::all(devices).filter(Self::is_card));
+        let mut cards = Vec::from_iter(Self::cards(devices));
         let Some(typed) = address else {
             return match cards.len() {
                 0 | 1 => cards.pop().ok_or(BusError::NoCard),
@@ -66,14 +66,18 @@ impl Function {
     }
 
     /// By rising address. A host without PCI has no such folder.
-    pub fn all(folder: &Path) -> impl Iterator<Item = Self> + use<> {
+    fn all(folder: &Path) -> impl Iterator<Item = Self> + use<> {
         let entries = fs::read_dir(folder).into_iter().flatten().flatten();
         let mut paths = Vec::from_iter(entries.map(|entry| entry.path()));
         paths.sort();
         paths.into_iter().map(|path| Self { path })
     }
 
-    pub fn is_card(&self) -> bool {
+    pub fn cards(devices: &Path) -> impl Iterator<Item = Self> + use<> {
+        Self::all(devices).filter(Self::is_card)
+    }
+
+    fn is_card(&self) -> bool {
         [("vendor", VENDOR), ("device", DEVICE)].into_iter().all(|(attribute, id)| {
             let text = fs::read_to_string(self.path.join(attribute));
             text.is_ok_and(|text| text.trim() == format!("{id:#06x}"))

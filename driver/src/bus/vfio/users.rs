@@ -11,7 +11,7 @@ pub fn cards_in_use(root: &Path) -> io::Result<Vec<String>> {
     for folder in ["sys/bus", "proc"] {
         fs::read_dir(root.join(folder))?;
     }
-    let cards = Function::all(&root.join("sys/bus/pci/devices")).filter(Function::is_card);
+    let cards = Function::cards(&root.join("sys/bus/pci/devices"));
     let describe = |card: Function| Some(format!("{} {}", card.address(), user(root, &card)?));
     Ok(cards.filter_map(describe).collect())
 }

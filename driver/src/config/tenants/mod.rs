@@ -11,6 +11,7 @@ use toml::{Spanned, Value};
 
 use super::addresses::Prefix;
 use super::guards::{self, Kind};
+use super::listing::Origin;
 use super::rate::Pace;
 use super::units::{BitsPerSecond, Bytes, Share};
 use super::values::{Flag, Listed, Name, Priority, Vlan, items, text, within};
@@ -100,9 +101,10 @@ struct Member<'a> {
     visits: Vec<Identity>,
 }
 
-pub(super) fn compile(text: &ConfigText, policy: &mut Policy) -> Result<(), Mistake> {
+/// Returns the origins of the rules that it puts before the file's.
+pub(super) fn compile(text: &ConfigText, policy: &mut Policy) -> Result<Vec<Origin>, Mistake> {
     if text.tenant.is_empty() {
-        return text.isolation.as_ref().map_or(Ok(()), |section| {
+        return text.isolation.as_ref().map_or(Ok(Vec::new()), |section| {
             Err(Mistake::at(
                 section,
                 "nothing is isolated until there is a [[tenant]]: declare one",
@@ -119,8 +121,9 @@ pub(super) fn compile(text: &ConfigText, policy: &mut Policy) -> Result<(), Mist
     };
     policy.sources = entries::sources(text, &members)?;
     policy.destinations = entries::destinations(&members);
-    ownership::compile(text, &members, policy)?;
-    members.iter().try_for_each(|member| limit_rate(text, member, policy))
+    let origins = ownership::compile(text, &members, policy)?;
+    members.iter().try_for_each(|member| limit_rate(text, member, policy))?;
+    Ok(origins)
 }
 
 fn members(text: &ConfigText) -> Result<Vec<Member<'_>>, Mistake> {

@@ -5,17 +5,20 @@ use heddle_abi::{Action, Policy, Rule, RuleOutcome};
 
 use super::Member;
 use crate::config::error::fit_entries;
+use crate::config::listing::Origin;
 use crate::config::matches::Condition;
 use crate::config::pattern::with;
 use crate::config::qos::DSCPS;
 use crate::config::{ConfigText, Mistake};
 
-/// Puts the owners' rules before the file's.
+/// Puts the owners' rules before the file's, and returns their origins.
 pub(super) fn compile(
     text: &ConfigText,
     members: &[Member],
     policy: &mut Policy,
-) -> Result<(), Mistake> {
+) -> Result<Vec<Origin>, Mistake> {
+    let offsets = text.rule.iter().map(|rule| rule.span().start);
+    let filed = Vec::from_iter(policy.rules.iter().copied().zip(offsets));
     let mut rules = Vec::new();
     for (index, owner) in members.iter().enumerate() {
         let Some(place) = &owner.text.owns_priority else { continue };
@@ -24,13 +27,14 @@ pub(super) fn compile(
             .map_err(|cause| Mistake::at(place, cause))?;
         let is_owned = |dscp| policy.settings.card.priority(dscp) == priority;
         for class in cover(0, DSCPS, &is_owned) {
-            rules.extend(reserve(class, owner, &policy.rules));
+            rules.extend(reserve(class, owner, Origin::Owned(place.span().start), &filed));
         }
         let advice = "map fewer DSCPs to this priority, or make fewer rules match its owner";
         fit_entries(place, rules.len() + policy.rules.len(), "rule", advice)?;
     }
+    let (rules, origins): (Vec<_>, _) = rules.into_iter().unzip();
     policy.rules.splice(..0, rules);
-    Ok(())
+    Ok(origins)
 }
 
 fn check(
@@ -68,15 +72,22 @@ fn cover(first: u8, count: u8, is_chosen: &impl Fn(u8) -> bool) -> Vec<Condition
 }
 
 /// Only the first rule that matches counts, so the file's rules are repeated for the owner's frames.
-fn reserve(class: Condition, owner: &Member, filed: &[Rule]) -> Vec<Rule> {
+fn reserve(
+    class: Condition,
+    owner: &Member,
+    origin: Origin,
+    filed: &[(Rule, usize)],
+) -> Vec<(Rule, Origin)> {
     let mut rules = Vec::new();
     for identity in owner.identities.iter().chain(&owner.visits) {
         let own = class.and(&identity.as_sender());
-        let relevant = filed.iter().filter(|&rule| !own.excludes(&rule.into()));
-        rules.extend(relevant.map(|rule| own.and(&rule.into()).gives(rule.outcome)));
-        rules.push(own.gives(RuleOutcome::default()));
+        let relevant = filed.iter().filter(|(rule, _)| !own.excludes(&rule.into()));
+        rules.extend(relevant.map(|(rule, offset)| {
+            (own.and(&rule.into()).gives(rule.outcome), Origin::Repeated(*offset))
+        }));
+        rules.push((own.gives(RuleOutcome::default()), origin));
     }
     let action = Action { drop: true, ..Action::default() };
-    rules.push(class.gives(RuleOutcome { action, mirror: false }));
+    rules.push((class.gives(RuleOutcome { action, ..RuleOutcome::default() }), origin));
     rules
 }

@@ -1,3 +1,4 @@
+mod listing;
 mod lossless;
 mod manual;
 mod neighbours;
@@ -64,6 +65,7 @@ fn every_section_refuses_unknown_keys() {
         "[suppression]",
         "[[neighbour]]",
         "[[rule]]",
+        "[rule_defaults]",
     ] {
         refused(&format!("{heading}\n^colour = 1"), "unknown field `colour`, expected");
     }

@@ -145,6 +145,7 @@ impl Campaign {
             self.twins.both(|rig| rig.bench.advance(REST));
             self.twins.exchange(&inputs, in_order);
         }
+        self.twins.compare_hits();
         self.read_back();
         if self.dice.one_in(16) {
             self.twins.compare_counters();

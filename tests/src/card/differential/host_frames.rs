@@ -2,7 +2,9 @@
 
 use heddle_abi::headers::{MAX_FRAME, MIN_FRAME};
 use heddle_abi::opcode::RC_SEND_ONLY;
+use heddle_abi::policy::TAP_WORDS;
 use heddle_abi::registers::Injection;
+use heddle_abi::registers::Taps;
 use heddle_abi::{Counter, Layout, Line, PortId, Psn, Register, Rule, RuleOutcome, Sizes};
 use heddle_driver::bus::{Bus, DmaMemory};
 use heddle_sim::bench::Conditions;
@@ -98,14 +100,20 @@ impl Hosts {
         };
         let inputs = Vec::from_iter((0..24).map(input));
         let mut policy = dice.policy(&inputs, false);
+        let tapped = policy.rules.pop().unwrap_or_default();
         policy.rules.truncate(8);
         policy.rules.push(Rule::default());
-        policy.rules.iter_mut().for_each(|rule| rule.outcome.mirror = !dice.one_in(8));
+        policy.rules.iter_mut().for_each(|rule| rule.outcome.mirror = !dice.one_in(3));
         // A pause would outlast the frame that brings it.
         policy.settings.priorities = Default::default();
         let buffer_bits = 7 + dice.below(8);
         self.twins.both(|rig| rig.set_policy(&policy));
         self.restart(buffer_bits);
+        for line in [tapped.value.pack(), tapped.mask.pack()] {
+            self.write(Register::TapWord, &line.0[..TAP_WORDS]);
+        }
+        let taps = self.dice.any::<Taps>().to_word();
+        self.write(Register::Taps, &[taps]);
         self.twins
             .set_conditions(Conditions { seed: self.dice.0.random(), ..Conditions::default() });
         for input in inputs {
@@ -118,6 +126,7 @@ impl Hosts {
             }
             self.compare();
         }
+        self.twins.compare_hits();
     }
 }
 

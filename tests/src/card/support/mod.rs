@@ -30,7 +30,7 @@ pub fn soaking() -> bool {
 
 /// A rule that takes every frame.
 pub fn always(action: Action) -> Rule {
-    Rule { outcome: RuleOutcome { action, mirror: false }, ..Rule::default() }
+    Rule { outcome: RuleOutcome { action, ..RuleOutcome::default() }, ..Rule::default() }
 }
 
 pub fn set_src_port(src_port: u16) -> Action {

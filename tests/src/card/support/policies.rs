@@ -115,7 +115,11 @@ impl Dice {
     /// A policy with every section. Only if it is `metered` has it rate limits and CNPs.
     pub fn policy(&mut self, inputs: &[Input], metered: bool) -> Policy {
         let mut examples = Vec::from_iter(inputs.iter().map(Example::new));
-        let rule = |dice: &mut Self| RuleOutcome { action: dice.action(), mirror: dice.one_in(4) };
+        let rule = |dice: &mut Self| RuleOutcome {
+            action: dice.action(),
+            mirror: dice.one_in(4),
+            count_only: dice.one_in(4),
+        };
         let guard = |dice: &mut Self| GuardOutcome { drop: dice.one_in(6) };
         let source = |dice: &mut Self| {
             let barred = (0..3).fold(u32::MAX, |barred, _| barred & dice.0.random::<u32>());

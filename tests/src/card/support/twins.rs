@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use heddle_abi::flow::TICK_SHIFT;
 use heddle_abi::layout::{ones, width_of};
+use heddle_abi::policy::SECTION_ENTRIES;
+use heddle_abi::registers::hits_offset;
 use heddle_abi::{Command, Event, Fault, Line, PortId, Record, Register, Report, Sizes};
 use heddle_sim::bench::{Conditions, Engine, Pacing};
 
@@ -135,6 +137,15 @@ impl Twins {
             assert_eq!(found.len(), expected.len(), "frames made on {port:?} (the RTL's are left)");
             found
         })
+    }
+
+    /// Compares the rules' counts of hits, and returns them.
+    pub fn compare_hits(&self) -> Vec<u64> {
+        let [found, expected] = [&self.rtl, &self.model].map(|rig| {
+            Vec::from_iter((0..SECTION_ENTRIES).map(|rule| rig.bench.register(hits_offset(rule))))
+        });
+        assert_eq!(found, expected, "hits (the RTL's are left)");
+        found
     }
 
     /// Compares every counter but those of pause time.
