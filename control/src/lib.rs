@@ -1,6 +1,7 @@
 //! The edge agent, and the sockets on which Heddle's processes take requests.
 
 pub mod agent;
+pub mod cluster;
 pub mod host;
 pub mod monitor;
 pub mod observe;
