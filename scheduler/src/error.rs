@@ -29,6 +29,18 @@ pub enum Error {
     /// An option, or an operation's arguments, cannot be used. Nothing was sent.
     #[error("{0}")]
     Invalid(String),
+    /// The rack's budget of QPs has had no room for a channel.
+    #[error(
+        "the rack's budget gives this scheduler {share} QPs, and it holds {held} and needs {qps} more: close a channel, or raise the rack's `qp_budget`"
+    )]
+    OverBudget {
+        /// The scheduler's share.
+        share: u32,
+        /// The QPs of its other channels.
+        held: usize,
+        /// Those of this one.
+        qps: usize,
+    },
     /// A message does not fit the peer's next receive, which stays for the next message.
     #[error("the message has {bytes} bytes, but the peer's buffer for it has {room}")]
     TooLong {

@@ -1,5 +1,6 @@
 //! What a scheduler tells its agent each second, and the advice that it gets back.
 
+use std::cmp::Reverse;
 use std::hash::{BuildHasher, RandomState};
 use std::net::IpAddr;
 use std::process;
@@ -80,6 +81,15 @@ pub struct PeerWeight {
     pub weight: f32,
 }
 
+impl PeerWeight {
+    /// The mean of one channel's QPs. One that has moved nothing has only the weight that it was given.
+    pub fn learned_by(channel: &[QueueRecord]) -> Option<Self> {
+        let measured = || channel.iter().filter(|record| record.bytes > 0);
+        let mean = measured().map(|record| record.weight).sum::<f64>() / measured().count() as f64;
+        measured().next().map(|record| Self { peer: record.peer, weight: mean as f32 })
+    }
+}
+
 /// One QP, as of now.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct QueueRecord {
@@ -137,8 +147,6 @@ pub struct Report {
 impl Report {
     /// Cuts each list to its limit, and keeps what matters most.
     pub fn shorten(&mut self) {
-        use std::cmp::Reverse;
-
         if let Some(regions) = &mut self.regions {
             regions.sort_by_key(|region| Reverse(region.bytes));
             keep(regions, MOST_REGIONS);

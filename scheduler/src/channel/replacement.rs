@@ -52,6 +52,7 @@ impl Connection {
         number: usize,
         status: Status,
     ) -> Result<()> {
+        resources.qp_errors += 1;
         // A peer's refusal shows that it is there.
         self.failures += usize::from(status != Status::RemoteAccessError);
         if self.failures > FAILURES_PER_LANE * self.terms.lanes {
@@ -94,6 +95,8 @@ impl Connection {
     pub(super) fn offer_lane(&mut self, resources: &mut Resources, number: usize) {
         if self.lanes[number].phase == Phase::Up && self.ready[number] == self.generations[number] {
             resources.dispatcher.set_usable(self.id, number, true);
+            let weight = resources.guidance.weight(self.terms.path.peer);
+            resources.dispatcher.assume_weight(self.id, number, weight);
         }
     }
 

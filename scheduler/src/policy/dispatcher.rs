@@ -6,7 +6,7 @@ use std::num::NonZeroU32;
 use std::time::Duration;
 
 use super::lane::{Lane, LaneState};
-use super::limits::{Limits, MAX_LANES};
+use super::limits::{Limits, MAX_LANES, Weights};
 use super::stripes::{Stripes, Work};
 use super::tenants::{TenantId, Tenants};
 use super::window::Signals;
@@ -169,6 +169,20 @@ impl Dispatcher {
             }
             lane.is_usable = usable;
         });
+    }
+
+    /// Gives a new QP the weight that others have learned for its peer, and not that of a perfect path.
+    pub fn assume_weight(&mut self, channel: ChannelId, lane: usize, weight: f64) {
+        self.change_lane(channel, lane, |lane, limits| {
+            if limits.weights == Weights::Learned && weight.is_finite() {
+                lane.weight = weight.max(1.0);
+            }
+        });
+    }
+
+    /// The share of the budget that is in flight.
+    pub fn credit_use(&self) -> f32 {
+        self.in_flight as f32 / self.limits.budget as f32
     }
 
     /// Takes the card's report on a lane. Reports without congestion count too: they end caution.

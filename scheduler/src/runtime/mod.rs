@@ -5,18 +5,21 @@ mod greeting;
 mod options;
 mod poller;
 mod resources;
+mod sharing;
 mod steward;
 mod waits;
 
 use std::net::TcpStream;
 use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use engine::Engine;
 pub use options::{ChannelOptions, Options};
 pub(crate) use resources::Resources;
+use steward::Steward;
 pub use waits::Deadlock;
 pub(crate) use waits::Rumour;
 
@@ -27,6 +30,8 @@ use crate::{Channel, Result};
 
 pub(crate) struct Shared {
     engine: Mutex<Engine>,
+    /// Wakes those who wait for a larger share of QPs.
+    advised: Condvar,
     stopping: AtomicBool,
 }
 
@@ -44,6 +49,7 @@ impl Shared {
 pub(crate) struct Runtime {
     pub shared: Arc<Shared>,
     pub pool: Pool,
+    budget_patience: Duration,
     threads: Vec<JoinHandle<()>>,
 }
 
@@ -70,15 +76,16 @@ impl Scheduler {
         let (card, period) = (options.card.take(), options.period);
         let resources = Resources::new(&options)?;
         let (pool, pollers) = (resources.pool.clone(), resources.pollers.clone());
-        let shared =
-            Arc::new(Shared { engine: Mutex::new(Engine::new(resources)), stopping: false.into() });
-        let mut runtime = Runtime { shared, pool, threads: Vec::new() };
+        let engine = Mutex::new(Engine::new(resources));
+        let shared = Arc::new(Shared { engine, advised: Condvar::new(), stopping: false.into() });
+        let budget_patience = options.budget_patience;
+        let mut runtime = Runtime { shared, pool, budget_patience, threads: Vec::new() };
         for poller in pollers {
             let (shared, spin) = (runtime.shared.clone(), options.spin);
             runtime.threads.push(spawn("heddle-poller", move || poller.run(&shared, spin))?);
         }
-        let shared = runtime.shared.clone();
-        runtime.threads.push(spawn("heddle-steward", move || steward::run(&shared, card, period))?);
+        let steward = Steward::new(runtime.shared.clone(), card);
+        runtime.threads.push(spawn("heddle-steward", move || steward.run(period))?);
         Ok(Self(Arc::new(runtime)))
     }
 
@@ -94,10 +101,12 @@ impl Scheduler {
     }
 
     /// Makes a channel to the peer that does the same with the other end of `stream`. The stream's
-    /// two addresses become the GIDs, and it stays open, to replace QPs.
+    /// two addresses become the GIDs, and it stays open, to replace QPs. If the rack has a
+    /// budget of QPs, this waits for room in that.
     pub fn connect(&self, stream: TcpStream, options: ChannelOptions) -> Result<Channel> {
         let (terms, reader) = greeting::exchange(&self.0.shared, stream, &options)?;
-        let key = self.0.shared.lock().add(terms, options.tenant)?;
+        let key = sharing::await_share(&self.0.shared, terms.lanes, self.0.budget_patience)?
+            .add(terms, options.tenant)?;
         let channel = Channel { runtime: self.0.clone(), key };
         let shared = self.0.shared.clone();
         spawn("heddle-control", move || greeting::listen(&shared, key, reader))?;

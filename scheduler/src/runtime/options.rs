@@ -18,6 +18,8 @@ pub struct Options {
     pub limits: Option<Limits>,
     /// The most QPs of all channels.
     pub most_qps: usize,
+    /// How long a new channel waits for room in the rack's budget of QPs.
+    pub budget_patience: Duration,
     /// The polling threads on each NUMA node, which take its last cores.
     pub threads_per_node: usize,
     /// How long such a thread polls an empty queue before it sleeps.
@@ -34,6 +36,7 @@ impl Default for Options {
             pool: PoolOptions::default(),
             limits: None,
             most_qps: 1024,
+            budget_patience: Duration::from_secs(10),
             threads_per_node: 1,
             spin: Duration::from_micros(20),
             period: Duration::from_millis(100),

@@ -19,7 +19,7 @@ use crate::numa::{self, Machine, Place};
 use crate::policy::placement::Placer;
 use crate::policy::{Dispatcher, Limits, TenantId};
 use crate::verbs::Device;
-use crate::{Error, Result};
+use crate::{Error, Guidance, Result};
 
 /// A flow's source, destination and destination QP. A QP does not know its VLAN.
 pub type FlowName = (IpAddr, IpAddr, u32);
@@ -37,7 +37,11 @@ pub struct Resources {
     /// The flows to QPs that have gone, of which the card has yet to hear.
     pub retired: Vec<FlowName>,
     pub lanes_in_use: usize,
+    /// Those of channels that wait for the rack's budget.
+    pub lanes_awaited: usize,
     pub most_lanes: usize,
+    pub guidance: Guidance,
+    pub qp_errors: u64,
     pub cores: usize,
     last_token: u64,
     random: RandomState,
@@ -83,7 +87,10 @@ impl Resources {
             owners: FxHashMap::default(),
             retired: Vec::new(),
             lanes_in_use: 0,
+            lanes_awaited: 0,
             most_lanes,
+            guidance: Guidance::default(),
+            qp_errors: 0,
             cores: machine.places().len(),
             last_token: 0,
             random: RandomState::new(),

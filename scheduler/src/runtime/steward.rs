@@ -1,35 +1,67 @@
-//! The scheduler's slow work: the card's flows, moving records, and looking for deadlocks.
+//! The scheduler's slow work: the card's flows, reporting, moving records, and looking for deadlocks.
 
 use std::mem;
+use std::sync::Arc;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use heddle_abi::{FlowKey, Qpn};
 use heddle_driver::{Counts, Pair};
 use rustc_hash::FxHashMap;
 
-use super::Shared;
 use super::engine::Engine;
 use super::resources::FlowName;
+use super::{Shared, sharing};
 use crate::channel::control::Control;
 use crate::policy::Signals;
-use crate::{Card, CardError, FlowNews};
+use crate::{Card, CardError, FlowNews, Reporter};
 
-pub(super) fn run(shared: &Shared, mut card: Option<Box<dyn Card>>, period: Duration) {
-    let mut flows = Flows::default();
-    loop {
-        let is_last = shared.is_stopping();
-        let retired = mem::take(&mut shared.lock().resources.retired);
-        let outcome = card.as_deref_mut().map(|card| flows.follow(shared, card, &retired));
-        let mut engine = shared.lock();
-        engine.card_failure = outcome.and_then(Result::err).map(|error| error.to_string());
-        if is_last {
-            return;
+pub(super) struct Steward {
+    shared: Arc<Shared>,
+    card: Option<Box<dyn Card>>,
+    flows: Flows,
+    reporter: Reporter,
+    /// Why the last report failed, if it did.
+    report_failure: Option<String>,
+}
+
+impl Steward {
+    /// Makes the first report, so that the first channel has the rack's advice.
+    pub fn new(shared: Arc<Shared>, card: Option<Box<dyn Card>>) -> Self {
+        let (flows, reporter) = Default::default();
+        let mut steward = Self { shared, card, flows, reporter, report_failure: None };
+        steward.report(false);
+        steward
+    }
+
+    pub fn run(mut self, period: Duration) {
+        let shared = self.shared.clone();
+        loop {
+            let is_last = shared.is_stopping();
+            let retired = mem::take(&mut shared.lock().resources.retired);
+            let card = self.card.as_deref_mut();
+            let failure = card.and_then(|card| self.flows.follow(&shared, card, &retired).err());
+            if is_last || self.reporter.is_due(Instant::now()) {
+                self.report(is_last);
+            }
+            let mut engine = shared.lock();
+            engine.card_failure = failure.map(|it| it.to_string()).or(self.report_failure.clone());
+            if is_last {
+                return;
+            }
+            self.reporter.sample_credit(engine.resources.dispatcher.credit_use());
+            engine.move_records();
+            engine.spread_waits();
+            drop(engine);
+            thread::park_timeout(period);
         }
-        engine.move_records();
-        engine.spread_waits();
-        drop(engine);
-        thread::park_timeout(period);
+    }
+
+    fn report(&mut self, is_last: bool) {
+        if let Some(card) = self.card.as_deref_mut() {
+            let outcome = sharing::exchange(&self.shared, card, &mut self.reporter, is_last);
+            self.report_failure = outcome.err().map(|error| error.to_string());
+        }
     }
 }
 

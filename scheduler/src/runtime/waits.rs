@@ -1,8 +1,6 @@
 //! Who waits for whom, across processes. Each tells those that it waits for all that it knows, so
 //! every member of a cycle comes to see it.
 
-use std::hash::{BuildHasher, RandomState};
-use std::process;
 use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
@@ -12,6 +10,7 @@ use super::engine::Engine;
 use crate::channel::Connection;
 use crate::channel::control::Control;
 use crate::policy::deadlock::{Cause, Wait, cycles};
+use crate::report::Identity;
 
 /// A wait counts after this many periods without a completion, and for as many after its last news.
 const PERIODS: u32 = 10;
@@ -31,6 +30,7 @@ pub struct Rumour {
 }
 
 pub struct Waits {
+    pub identity: Identity,
     /// The host, the process, and a number that tells its schedulers apart.
     pub name: String,
     patience: Duration,
@@ -40,10 +40,14 @@ pub struct Waits {
 
 impl Waits {
     pub fn new(period: Duration) -> Self {
-        let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
-        let name =
-            format!("{host}:{}:{:08x}", process::id(), RandomState::new().hash_one(()) as u32);
-        Self { name, patience: period * PERIODS, round: 0, heard: FxHashMap::default() }
+        let identity = Identity::draw();
+        Self {
+            name: identity.name(),
+            identity,
+            patience: period * PERIODS,
+            round: 0,
+            heard: FxHashMap::default(),
+        }
     }
 
     pub fn hear(&mut self, rumours: Vec<Rumour>) {
@@ -56,6 +60,10 @@ impl Waits {
                 self.heard.insert(rumour.waiter.clone(), (rumour, Instant::now()));
             }
         }
+    }
+
+    pub fn own(&self) -> Vec<Wait<String, u32>> {
+        self.heard.get(&self.name).map(|(rumour, _)| rumour.waits.clone()).unwrap_or_default()
     }
 
     pub fn deadlocks(&self) -> Vec<Deadlock> {

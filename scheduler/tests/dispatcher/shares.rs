@@ -90,3 +90,18 @@ fn lanes_are_the_root_of_cores_times_concurrency() {
     let cases = [(0, 0), (1, 1), (2, 1), (4, 4), (8, 10), (usize::MAX, 2)];
     assert_eq!(cases.map(|(cores, users)| default_lanes(cores, users)), [1, 1, 2, 4, 9, 64]);
 }
+
+#[test]
+fn a_lane_starts_at_an_assumed_weight_and_then_learns_its_own() {
+    let mut pipe = Pipe::new(Limits::SOFTWARE, 1e12);
+    let channel = add_user(&mut pipe.dispatcher, 1, 2);
+    pipe.dispatcher.assume_weight(channel, 1, 2.0);
+    (0..40).for_each(|id| pipe.dispatcher.offer(channel, Work { id, offset: 0, bytes: 1024 }));
+    let first = pipe.run(40, |_| micros(10));
+    assert_eq!(share(&first, |slice| slice.lane == 1), 0.2);
+
+    pipe.dispatcher.offer(channel, ENDLESS);
+    pipe.run(1000, |_| micros(10));
+    assert!(pipe.dispatcher.lane(channel, 1).weight < 1.1);
+    assert!(pipe.dispatcher.credit_use() > 0.8);
+}

@@ -92,3 +92,13 @@ fn an_owner_that_changes_its_answer_changes_nothing() {
     moved.fill(5);
     assert!(moved[..] == [5; 90] && nic.reaches(&moved));
 }
+
+#[test]
+fn an_applications_region_is_listed_while_it_lives() {
+    let pool = Nic::default().pool(0);
+    let sizes = || Vec::from_iter(pool.listings().iter().map(|listing| listing.bytes));
+    let buffer = pool.adopt(vec![0u8; 5000]).unwrap();
+    assert_eq!(sizes(), [5000]);
+    drop(buffer);
+    assert!(sizes().is_empty());
+}
