@@ -72,7 +72,7 @@ impl Cabling {
         let (serial, port) = name.rsplit_once(':').ok_or(EXPECTED)?;
         let is_named = |&it: &PortId| port.eq_ignore_ascii_case(port_name(it));
         let port = PortId::ALL.into_iter().find(is_named).ok_or(EXPECTED)?;
-        let card = topology.cards.get_index_of(serial).ok_or("no `[[card]]` has this serial")?;
+        let card = topology.find_card(serial).ok_or("no `[[card]]` has this serial")?;
         let (links, _) = self.relays.entry(card).or_insert(([None; 2], place));
         if links[port as usize].replace(link).is_some() {
             Err("this port is on a link already".into())

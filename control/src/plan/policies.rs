@@ -93,7 +93,7 @@ impl<'a> Compiler<'a> {
         for (card, place) in cabling.cards() {
             let merged = merge(self, card, cabling::layer(&[], place))?;
             let (is_lossless, serial) = (merged.contains_key("pfc"), topology.serial(card));
-            let node = self.check(merged, serial)?.relay().cloned();
+            let node = self.check(&merged, serial)?.relay().cloned();
             let node = node.expect("the layer has a `relay`");
             relays.push(Relay { node: relay::Node { name: serial.into(), ..node }, is_lossless });
         }
@@ -118,14 +118,18 @@ impl<'a> Compiler<'a> {
         Ok(merged)
     }
 
-    fn check(&self, merged: DeTable, owner: &str) -> Result<Config, PlanError> {
-        let config = Config::from_document(Spanned::new(0..0, merged), self.text, self.file);
-        let fitted = config.and_then(|config| config.plan(Sizes::FULL).map(|_| config));
-        fitted.map_err(|error| blame(error, owner))
+    fn check(&self, merged: &DeTable, owner: &str) -> Result<Config, PlanError> {
+        let fit = |text| {
+            let config =
+                Config::from_document(Spanned::new(0..0, merged.clone()), text, self.file)?;
+            config.plan(Sizes::FULL).map(|_| config)
+        };
+        // Counting a long file's lines costs more than all the rest, and only an error needs them.
+        fit("").or_else(|_| fit(self.text)).map_err(|error| blame(error, owner))
     }
 
     fn write(&mut self, merged: DeTable, owner: &str) -> Result<Arc<str>, PlanError> {
-        let config = self.check(merged.clone(), owner)?;
+        let config = self.check(&merged, owner)?;
         if let (Some(node), Some(section)) = (config.relay(), merged.get("relay"))
             && merged.contains_key("pfc")
         {

@@ -15,7 +15,7 @@ const MOST_LAYERS: usize = 16;
 pub struct Topology {
     pub racks: IndexMap<String, Rack>,
     pub nodes: IndexMap<String, Node>,
-    /// By serial number.
+    /// By serial number, in lower case.
     pub cards: IndexMap<String, Card>,
     pub addresses: Addresses,
 }
@@ -73,6 +73,10 @@ impl Topology {
         name_at(&self.cards, card)
     }
 
+    pub fn find_card(&self, serial: &str) -> Option<usize> {
+        self.cards.get_index_of(&serial.to_ascii_lowercase())
+    }
+
     /// The layers of a node's policy, the widest first.
     pub fn layers_of_node(&self, node: usize) -> Vec<usize> {
         let Node { rack, layers } = &self.nodes[node];
@@ -96,7 +100,7 @@ impl Topology {
             }
         }
         let advice = "give its `nodes`, here or in an earlier entry";
-        let racks = find(&self.racks, document, &text.name, "rack", advice)?;
+        let racks = find(|it| self.racks.get_index_of(it), document, &text.name, "rack", advice)?;
         if let Some(lists) = &text.nodes {
             for (rack, name) in document.deal(lists, &racks, "racks")? {
                 self.add_node(name, rack).map_err(|cause| Mistake::at(lists, cause))?;
@@ -154,7 +158,7 @@ impl Topology {
             let nodes = self.find_nodes(document, nodes)?;
             for (node, serial) in document.deal(&text.serial, &nodes, "nodes")? {
                 let new = Card { node, layers: Vec::new() };
-                let known = self.cards.entry(serial.clone()).or_insert(new).node;
+                let known = self.cards.entry(serial.to_ascii_lowercase()).or_insert(new).node;
                 if known != node {
                     let cause = format!("card {serial} is in {} already", self.node_name(known));
                     return Err(Mistake::at(&text.serial, cause));
@@ -162,14 +166,20 @@ impl Topology {
             }
         }
         let advice = "give its `node`, here or in an earlier entry";
-        let cards = find(&self.cards, document, &text.serial, "card", advice)?;
+        let cards = find(|it| self.find_card(it), document, &text.serial, "card", advice)?;
         cards.iter().try_for_each(|&it| stack(&mut self.cards[it].layers, layer, &text.serial))?;
         let nodes = Vec::from_iter(cards.iter().map(|&card| self.cards[card].node));
         self.add_addresses(document, &text.addresses, (&nodes, "cards"), Self::home_of)
     }
 
     fn find_nodes(&self, document: &Document, lists: &Lists) -> Result<Vec<usize>, Mistake> {
-        find(&self.nodes, document, lists, "node", "list it among a rack's `nodes`")
+        find(
+            |it| self.nodes.get_index_of(it),
+            document,
+            lists,
+            "node",
+            "list it among a rack's `nodes`",
+        )
     }
 
     fn home_of(&self, node: usize) -> Home {
@@ -200,15 +210,15 @@ fn name_at<T>(named: &IndexMap<String, T>, place: usize) -> &str {
 }
 
 /// The places of the names in `lists`.
-fn find<T>(
-    named: &IndexMap<String, T>,
+fn find(
+    place_of: impl Fn(&str) -> Option<usize>,
     document: &Document,
     lists: &Lists,
     noun: &str,
     advice: &str,
 ) -> Result<Vec<usize>, Mistake> {
     let unknown = |name| Mistake::at(lists, format!("there is no {noun} {name}: {advice}"));
-    let place = |name| named.get_index_of(&name).ok_or_else(|| unknown(name));
+    let place = |name: String| place_of(&name).ok_or_else(|| unknown(name));
     document.names(lists)?.into_iter().map(place).collect()
 }
 
