@@ -10,3 +10,4 @@ pub mod rpc;
 pub mod sharing;
 pub mod socket;
 pub mod telemetry;
+pub mod views;

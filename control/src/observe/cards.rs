@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::peers::Peers;
-use super::{Census, Member, Share, Trouble, Troubles, Vitals};
+use super::schedulers::Schedulers;
+use super::{Census, Health, Member, Share, Trouble, Troubles, Vitals};
 use crate::telemetry::{CardReport, Report, Totals};
 
 const MOST_CARDS: usize = 64;
@@ -17,13 +18,6 @@ const EVENTS_SHOW_FOR: Duration = Duration::from_secs(30);
 const MOST_MARKED: Share = Share::percent(15.0);
 const MOST_PAUSED: Share = Share::percent(10.0);
 const MOST_CNPS_A_SECOND: f64 = 1000.0;
-
-impl Share {
-    /// A path that resends this much is strained.
-    pub const RESENDING: Self = Self::percent(0.1);
-    /// A path that resends this much is sick.
-    pub const LOSSY: Self = Self::percent(1.0);
-}
 
 #[derive(Debug, Default)]
 pub struct Card {
@@ -60,8 +54,8 @@ impl Card {
             (Trouble::DeadCard, !report.is_alive),
             (Trouble::HostLinkDown, report.is_alive && !report.links[0]),
             (Trouble::FabricLinkDown, report.is_alive && !report.links[1]),
-            (Trouble::LossyPath, self.vitals.resent >= Share::LOSSY),
-            (Trouble::Resending, (Share::RESENDING..Share::LOSSY).contains(&self.vitals.resent)),
+            (Trouble::LossyPath, self.vitals.resent.as_resent() == Health::Sick),
+            (Trouble::Resending, self.vitals.resent.as_resent() == Health::Strained),
             (Trouble::Paused, paused > MOST_PAUSED),
             (Trouble::Marking, self.vitals.marked > MOST_MARKED),
             (Trouble::Cnps, rate(totals.cnps) > MOST_CNPS_A_SECOND),
@@ -81,10 +75,11 @@ impl Card {
     }
 }
 
-/// A node's.
+/// A node's, and the schedulers that send through them.
 #[derive(Debug, Default)]
 pub struct Cards {
     cards: Vec<Card>,
+    pub schedulers: Schedulers,
     /// Those of cards that have gone too, so that they never fall.
     totals: Totals,
 }
@@ -106,6 +101,7 @@ impl Cards {
             gained += card.totals;
         }
         self.cards.truncate(reports.len());
+        self.schedulers.hear(&report.schedulers, now);
         self.totals += gained;
         gained
     }
@@ -119,7 +115,7 @@ impl Cards {
     }
 
     pub fn member(&self, name: Arc<str>) -> Member {
-        let mut troubles = Troubles::default();
+        let mut troubles = self.schedulers.troubles;
         self.iter().for_each(|card| troubles |= card.troubles);
         member(name, troubles, self.vitals(), self.totals)
     }

@@ -1,13 +1,16 @@
 //! What the orchestrator knows of the cluster.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::history::History;
 use super::roster::{Entry, Roster};
 use super::summary::KnownPaths;
-use super::{Member, Metrics, Path, Picture, Place, RackSummary, Scope};
+use super::{Member, Metrics, Path, Picture, Place, RackSummary, Scope, Troubles};
 use crate::telemetry::Totals;
+
+/// The time in which every rack is heard. A sum before that would show a dip that never was.
+const ROLL_CALL: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Default)]
 struct Rack {
@@ -21,6 +24,7 @@ struct Rack {
 pub struct ClusterView {
     racks: Roster<Rack>,
     history: History,
+    first_heard: Option<Instant>,
 }
 
 impl ClusterView {
@@ -39,6 +43,9 @@ impl ClusterView {
             member.worst.clone_from(&summary.worst);
             member.vitals = summary.vitals;
             paths.hear(summary);
+        }
+        if now - *self.first_heard.get_or_insert(now) < ROLL_CALL {
+            return;
         }
         self.history.note(now, || {
             self.racks.forget_the_gone(now);
@@ -70,6 +77,7 @@ impl ClusterView {
             paths: paths.collect(),
             members: racks.into_iter().map(|rack| member(rack, now)).collect(),
             history: self.history.samples(now),
+            schedulers: Troubles::default(),
             records: Vec::new(),
         }
     }

@@ -1,5 +1,6 @@
 //! What can be wrong, and how badly.
 
+use std::fmt;
 use std::ops::{AddAssign, BitOrAssign};
 
 use serde::{Deserialize, Serialize};
@@ -89,6 +90,12 @@ impl Troubles {
     /// Those whose test holds.
     pub(super) fn among(tests: impl IntoIterator<Item = (Trouble, bool)>) -> Self {
         Self(tests.into_iter().map(|(trouble, holds)| u32::from(holds) << trouble as u32).sum())
+    }
+}
+
+impl fmt::Display for Troubles {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&Vec::from_iter(self.iter().map(Trouble::text)).join(", "))
     }
 }
 

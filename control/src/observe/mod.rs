@@ -13,6 +13,7 @@ mod peers;
 mod picture;
 mod rack;
 mod roster;
+mod schedulers;
 mod summary;
 mod vitals;
 

@@ -39,12 +39,14 @@ impl NodeView {
             members: self.cards.iter().map(Card::member).collect(),
             paths: paths.collect(),
             history: self.history.samples(now),
+            schedulers: self.cards.schedulers.troubles,
             records,
         }
     }
 
-    /// `heddle_card_*`, for each card.
+    /// `heddle_card_*`, for each card, and `heddle_scheduler_*`.
     pub fn metrics(&self) -> Metrics {
-        Metrics::of_cards(&Vec::from_iter(self.cards.iter().map(Card::member)))
+        let cards = Vec::from_iter(self.cards.iter().map(Card::member));
+        self.cards.schedulers.add_to(Metrics::of_cards(&cards))
     }
 }

@@ -1,5 +1,6 @@
 //! What the dashboard shows of one scope.
 
+use std::cmp::Reverse;
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -34,6 +35,8 @@ pub struct Picture {
     pub paths: Vec<Path>,
     /// Oldest first.
     pub history: Vec<Sample>,
+    /// What is wrong with a node's schedulers.
+    pub schedulers: Troubles,
     /// A node's QPs.
     pub records: Vec<QueueRow>,
 }
@@ -42,6 +45,14 @@ impl Picture {
     /// Those of all its members.
     pub fn vitals(&self) -> Vitals {
         self.members.iter().map(|member| member.vitals).sum()
+    }
+
+    /// The indices of the members that are not well, worst first.
+    pub fn unwell(&self) -> Vec<usize> {
+        let mut unwell = Vec::from_iter(0..self.members.len());
+        unwell.retain(|&index| self.members[index].health() != Health::Well);
+        unwell.sort_by_key(|&index| Reverse(self.members[index].urgency()));
+        unwell
     }
 
     /// That of its nodes; or of its cards, if it is a node.

@@ -12,7 +12,7 @@ use super::cards::Cards;
 use super::history::History;
 use super::roster::{Entry, Roster};
 use super::summary::Turns;
-use super::{Health, Member, Metrics, Path, Picture, Place, RackSummary, Scope, Traffic};
+use super::{Health, Member, Metrics, Path, Picture, Place, RackSummary, Scope, Traffic, Troubles};
 use crate::telemetry::{Report, Totals};
 
 /// A rack's nodes and their paths.
@@ -109,6 +109,7 @@ impl RackView {
             members: nodes.into_iter().map(|node| member(node, now)).collect(),
             paths: paths.into_iter().map(path).collect(),
             history: self.history.samples(now),
+            schedulers: Troubles::default(),
             records: Vec::new(),
         }
     }

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Census, Place, Share, Traffic, Troubles, Vitals};
+use super::{Census, Place, Traffic, Troubles, Vitals};
 use crate::telemetry::Totals;
 
 /// The paths in a summary.
@@ -48,16 +48,12 @@ pub struct Turns(Vec<Place>);
 impl Turns {
     /// The paths for the next summary, and whether they end a round.
     pub fn take(&mut self, mut paths: HashMap<Place, Traffic>) -> (Vec<(Place, Traffic)>, bool) {
-        let sickness =
-            |traffic: &Traffic| Some(traffic.resent).filter(|&it| it >= Share::RESENDING);
         let mut ranked = Vec::from_iter(&paths);
-        ranked.sort_unstable_by_key(|&(to, traffic)| {
-            (Reverse((sickness(traffic), traffic.rate)), to)
-        });
+        ranked.sort_unstable_by_key(|&(to, traffic)| (Reverse(traffic.rank()), to));
         if self.0.is_empty() {
             self.0.extend(ranked.iter().take(IN_A_ROUND).rev().map(|&(to, _)| to.clone()));
         }
-        let sick = ranked.iter().take(URGENT).filter(|(_, traffic)| sickness(traffic).is_some());
+        let sick = ranked.iter().take(URGENT).filter(|(_, traffic)| traffic.is_unwell());
         self.0.extend(sick.rev().map(|&(to, _)| to.clone()));
         let mut told = Vec::new();
         while told.len() < AT_ONCE

@@ -6,6 +6,8 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
+use super::Health;
+
 /// A part of a whole, in millionths, which takes one byte on the wire while all is well.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Share(u32);
@@ -21,6 +23,15 @@ impl Share {
     /// Nothing, if there is no whole.
     pub fn of(part: f64, whole: f64) -> Self {
         Self(if whole > 0.0 { ((part / whole).min(1.0) * Self::WHOLE).round() as u32 } else { 0 })
+    }
+
+    /// The health of a path that sends so many of its packets again.
+    pub fn as_resent(self) -> Health {
+        match self {
+            _ if self >= Self::percent(1.0) => Health::Sick,
+            _ if self >= Self::percent(0.1) => Health::Strained,
+            _ => Health::Well,
+        }
     }
 
     /// From 0 to 1.
@@ -50,6 +61,18 @@ pub struct Traffic {
     pub resent: Share,
     /// In nanoseconds. Known while a pair sprays.
     pub round_trip: Option<u32>,
+}
+
+impl Traffic {
+    /// Greater for what is more worth telling: the sickest paths, and then the busiest.
+    pub fn rank(self) -> impl Ord {
+        (self.is_unwell().then_some(self.resent), self.rate)
+    }
+
+    /// Whether it sends enough again to matter.
+    pub fn is_unwell(self) -> bool {
+        self.resent.as_resent() != Health::Well
+    }
 }
 
 impl AddAssign for Traffic {

@@ -1,15 +1,20 @@
-//! The makespans, and the runs over time.
+//! The makespans, the runs over time, and who sent how much to whom.
 
+use std::collections::BTreeSet;
+
+use heddle_control::views::style::{INK, axis, axis_from_zero, layout, plot};
+use heddle_control::views::{HeatMap, Series, Stroke, timeline};
+use heddle_sim::fabric::Balance;
 use heddle_sim::fabric::outcome::{Run, Span};
-use plotly::common::{DashType, Line, LineShape, Marker, MarkerSymbol, Mode, Orientation};
-use plotly::layout::HoverMode;
+use heddle_sim::fabric::topology::{NodeId, Topology};
+use plotly::common::{Line, Marker, MarkerSymbol, Mode, Orientation};
 use plotly::{Bar, Plot, Scatter, Trace};
 
-use super::style::{INK, axis, axis_from_zero, colour, layout, plot};
 use crate::fabric::comparison::{by_balance, is_finished, mean, name};
 
 /// Shorter steps of throughput would show senders that are in step, packet by packet.
 const LEAST_STEP_US: f64 = 2.0;
+const MEGABYTE: f64 = 1e6;
 
 /// Leaves out a balancer of which a run did not finish.
 pub fn makespans(runs: &[Run]) -> Plot {
@@ -43,42 +48,57 @@ pub fn makespans(runs: &[Run]) -> Plot {
 }
 
 pub fn goodput(runs: &[&Run]) -> Plot {
-    let steps = |run: &&Run| -> Box<dyn Trace> {
+    let steps = |run: &&Run| {
         let spans = &run.detail.timeline;
         let merged = spans.partition_point(|span| span.start_us < LEAST_STEP_US).max(1);
         let step = |spans: &[Span]| {
             let sum: f64 = spans.iter().map(|span| span.goodput_gbps).sum();
             (spans[0].start_us, sum / spans.len() as f64)
         };
-        series(run, spans.chunks(merged).map(step)).line(line(run).shape(LineShape::Hv))
+        series(run, Stroke::Steps, spans.chunks(merged).map(step))
     };
     over_time(runs, "Gb/s", runs.iter().map(steps))
 }
 
 pub fn round_trips(runs: &[&Run]) -> Plot {
-    let lines = |run: &&Run| -> [Box<dyn Trace>; 2] {
-        let [mean, longest] = [0, 1].map(|which| {
+    let lines = |run: &&Run| {
+        [(0, Stroke::Line), (1, Stroke::Longest)].map(|(which, stroke)| {
             let point = |span: &Span| Some((span.start_us, span.round_trip_us?[which]));
-            series(run, run.detail.timeline.iter().filter_map(point))
-        });
-        let longest = longest.name(format!("{}, longest", name(run.balance))).show_legend(false);
-        [mean.line(line(run)), longest.line(line(run).width(1.0).dash(DashType::Dot))]
+            series(run, stroke, run.detail.timeline.iter().filter_map(point))
+        })
     };
     over_time(runs, "us", runs.iter().flat_map(lines))
 }
 
-fn series(run: &Run, points: impl Iterator<Item = (f64, f64)>) -> Box<Scatter<f64, f64>> {
-    let (times, figures): (Vec<_>, _) = points.unzip();
-    let mode = if times.len() == 1 { Mode::Markers } else { Mode::Lines };
-    Scatter::new(times, figures).name(name(run.balance)).legend_group(name(run.balance)).mode(mode)
+/// Shows only the hosts that take part.
+pub fn traffic(run: &Run, topology: &Topology) -> Plot {
+    let ends = BTreeSet::from_iter(run.detail.traffic.iter().flat_map(|&(src, dst, _)| [src, dst]));
+    let hosts = Vec::from_iter(ends);
+    let names = Vec::from_iter(hosts.iter().map(|&host| topology.name(NodeId(host))));
+    let place = |host| hosts.partition_point(|&other| other < host);
+    let mut map = HeatMap::new(&names, &names, 700);
+    for &(src, dst, bytes) in run.detail.traffic.iter().filter(|&&(.., bytes)| bytes > 0) {
+        map.add(place(src), place(dst), bytes as f64 / MEGABYTE);
+    }
+    map.plot("MB")
 }
 
-fn line(run: &Run) -> Line {
-    Line::new().color(colour(run.balance)).width(2.0)
+/// Okabe and Ito's, which people with any kind of colour vision can tell apart.
+pub fn colour(balance: Balance) -> &'static str {
+    match balance {
+        Balance::Ecmp => "#e69f00",
+        Balance::Heddle => "#0072b2",
+        Balance::PacketSpray => "#cc79a7",
+        Balance::Scheduler => "#009e73",
+    }
 }
 
-fn over_time(runs: &[&Run], unit: &str, traces: impl Iterator<Item = Box<dyn Trace>>) -> Plot {
-    let [x, y] = ["time, in us", unit].map(|title| axis_from_zero(title).hover_format(",.1f"));
+fn series(run: &Run, stroke: Stroke, points: impl Iterator<Item = (f64, f64)>) -> Series {
+    let points = points.map(|(time, figure)| (time, Some(figure))).collect();
+    Series { name: name(run.balance), colour: colour(run.balance), stroke, points }
+}
+
+fn over_time(runs: &[&Run], unit: &str, series: impl Iterator<Item = Series>) -> Plot {
     let end = runs.iter().map(|run| run.makespan_us).fold(0.0, f64::max);
-    plot(layout(340, x.range(vec![0.0, end]), y).hover_mode(HoverMode::XUnified), traces)
+    timeline(series, axis("time, in us").range(vec![0.0, end]), unit, 340)
 }

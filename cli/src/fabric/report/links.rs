@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
+use heddle_control::views::style::{axis, layout, plot};
 use heddle_sim::fabric::outcome::Run;
 use heddle_sim::fabric::topology::Topology;
 use plotly::common::{Line, LineShape, Mode};
 use plotly::{Plot, Scatter, Trace};
 
-use super::style::{axis, colour, layout, plot};
+use super::charts::colour;
 use crate::fabric::comparison::{Table, name};
 
 const MOST_POINTS: usize = 400;

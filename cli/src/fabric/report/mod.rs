@@ -1,24 +1,20 @@
 //! `--report`: one HTML page that needs no other file, and no network.
 
 mod charts;
-mod groups;
 mod links;
 mod map;
-mod style;
-mod traffic;
 
 use std::io::{self, Write};
 use std::path::Path;
 
+use heddle_control::views::{self, figure};
 use heddle_sim::draft::Draft;
 use heddle_sim::fabric::outcome::Run;
 use heddle_sim::fabric::topology::Topology;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use plotly::Plot;
 
 use super::comparison::{self, Table, by_balance, name};
 use super::results::Results;
-use map::Map;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// The page loads nothing. Plotly draws a heat map, and saves a picture, through these two schemes.
@@ -53,8 +49,8 @@ fn page(results: &Results, topology: &Topology) -> Markup {
                 (traffic(firsts[0], topology))
                 details { summary { "Every setting" } (facts(results.settings.clone())) }
                 footer { "Simulated by heddle " (VERSION) ", and not measured on hardware." }
-                (library())
-                script { (PreEscaped(include_str!("draw.js"))) }
+                script { (PreEscaped(views::library())) }
+                script { (PreEscaped(views::DRAW)) "document.querySelectorAll('figure').forEach(draw);" }
             }
         }
     }
@@ -88,7 +84,7 @@ fn over_time(runs: &[&Run]) -> Markup {
 }
 
 fn link_load(runs: &[&Run], topology: &Topology) -> Markup {
-    let map = Map::new(topology);
+    let map = map::of(topology);
     html! {
         h2 { "Link load" }
         p {
@@ -97,8 +93,8 @@ fn link_load(runs: &[&Run], topology: &Topology) -> Markup {
             " A line that stands for several links has the colour of the busiest."
         }
         @for run in runs {
-            @let balance = name(run.balance);
-            (figure(&format!("topology-{balance}"), &format!("Under {balance}"), &map.plot(run)))
+            @let (balance, loads) = (name(run.balance), map::loads(&map, run, topology));
+            (figure(&format!("topology-{balance}"), &format!("Under {balance}"), &loads))
         }
         div.row {
             (figure("loads", links::chosen(topology).1, &links::ranking(runs, topology)))
@@ -111,7 +107,7 @@ fn traffic(run: &Run, topology: &Topology) -> Markup {
     let caption = format!("The payload delivered under {}", name(run.balance));
     html! {
         h2 { "Traffic" }
-        (figure("traffic", &caption, &traffic::heat_map(run, topology)))
+        (figure("traffic", &caption, &charts::traffic(run, topology)))
     }
 }
 
@@ -130,22 +126,4 @@ fn table(Table { title, header, text_columns, rows }: &Table) -> Markup {
             } }
         } }
     }
-}
-
-fn figure(id: &str, caption: &str, plot: &Plot) -> Markup {
-    // With no `<`, nothing in the data can end its element.
-    let data = plot.to_json().replace('<', r"\u003c");
-    html! {
-        figure #(id) {
-            figcaption { (caption) }
-            div {}
-            script type="application/json" { (PreEscaped(data)) }
-        }
-    }
-}
-
-/// Plotly, without the MathJax that comes with it, which would take names for formulas.
-fn library() -> Markup {
-    let scripts = Plot::offline_js_sources();
-    PreEscaped(scripts.split_inclusive("</script>").take(1).collect())
 }

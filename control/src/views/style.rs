@@ -1,32 +1,30 @@
 //! What all charts share.
 
-use heddle_sim::fabric::Balance;
 use plotly::common::{Anchor, Font, Orientation};
 use plotly::layout::{Axis, Legend, Margin, RangeMode, TicksDirection};
 use plotly::{Layout, Plot, Trace};
 
+/// The colour of text.
 pub const INK: &str = "#1f2933";
+/// That of frames and axes.
 pub const RULE: &str = "#9aa5b1";
+/// That of what is worst.
+pub const ALARM: &str = "#b71c2c";
+/// A longer name would crowd out its chart.
+pub(super) const MOST_LETTERS: usize = 32;
 
-/// Okabe and Ito's, which people with any kind of colour vision can tell apart.
-pub fn colour(balance: Balance) -> &'static str {
-    match balance {
-        Balance::Ecmp => "#e69f00",
-        Balance::Heddle => "#0072b2",
-        Balance::PacketSpray => "#cc79a7",
-        Balance::Scheduler => "#009e73",
-    }
-}
-
+/// An axis with a pale grid.
 pub fn axis(title: &str) -> Axis {
     let axis = Axis::new().title(title).auto_margin(true).ticks(TicksDirection::Outside);
     axis.tick_color("white").grid_color("#e8ebef").zero_line_color(RULE)
 }
 
+/// One that includes 0.
 pub fn axis_from_zero(title: &str) -> Axis {
     axis(title).range_mode(RangeMode::ToZero)
 }
 
+/// A frame so many pixels high, with its legend above it.
 pub fn layout(height: usize, x: Axis, y: Axis) -> Layout {
     Layout::new()
         .height(height)
@@ -38,10 +36,11 @@ pub fn layout(height: usize, x: Axis, y: Axis) -> Layout {
         .legend(legend())
 }
 
-pub fn legend() -> Legend {
+pub(super) fn legend() -> Legend {
     Legend::new().orientation(Orientation::Horizontal).y(1.0).y_anchor(Anchor::Bottom)
 }
 
+/// Later traces lie over earlier ones.
 pub fn plot(layout: Layout, traces: impl IntoIterator<Item = Box<dyn Trace>>) -> Plot {
     let mut plot = Plot::new();
     plot.set_layout(layout);
@@ -52,4 +51,14 @@ pub fn plot(layout: Layout, traces: impl IntoIterator<Item = Box<dyn Trace>>) ->
 /// Plotly reads tags and links in its labels, and a name must stay text.
 pub fn label(name: &str) -> String {
     name.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
+/// The label of a name, which if it is long keeps only its ends.
+pub(super) fn short_label(name: &str) -> String {
+    let letters = Vec::from_iter(name.chars());
+    if letters.len() <= MOST_LETTERS {
+        return label(name);
+    }
+    let (start, end) = (&letters[..MOST_LETTERS / 3], &letters[letters.len() - MOST_LETTERS / 3..]);
+    label(&String::from_iter(start.iter().chain(&['…']).chain(end)))
 }
