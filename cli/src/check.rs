@@ -10,7 +10,8 @@ use heddle_abi::sizes::{BEAT_BYTES, CELL_BYTES};
 use heddle_abi::spray::NOTICE_BYTES;
 use heddle_abi::spray::life::PROBES;
 use heddle_abi::{Policy, Sizes};
-use heddle_driver::config::{Buffer, Config, DSCPS, Plan, Tenant};
+use heddle_control::agent::HostFile;
+use heddle_driver::config::{Buffer, DSCPS, Plan, Tenant};
 use serde::Serialize;
 
 use crate::output::{Failure, Output, note, table};
@@ -72,7 +73,7 @@ struct Spray {
 }
 
 pub fn run(Arguments { file }: Arguments, output: Output) -> Result<(), Failure> {
-    let plan = Config::load(&file).and_then(|config| config.plan(Sizes::FULL));
+    let plan = HostFile::load(&file).and_then(|it| it.configs.common.plan(Sizes::FULL));
     let plan = plan.map_err(Failure::bad_input)?;
     let verdict = if plan == Plan::default() { "accepted: the card is a wire" } else { "accepted" };
     let report = Report::new(plan);

@@ -46,7 +46,7 @@ enum Command {
     Check(check::Arguments),
     /// Run simulated cards for QEMU, an agent or TAP devices
     Card(Box<card::Arguments>),
-    /// Drive a card, and keep it configured
+    /// Drive the host's cards, and keep them configured
     Agent(agent::Arguments),
     #[command(flatten)]
     Operate(operate::Operate),

@@ -20,6 +20,15 @@ impl Output {
         value: &impl Serialize,
         text: impl FnOnce() -> String,
     ) -> Result<(), Failure> {
+        self.print_while_read(value, text).map(drop)
+    }
+
+    /// The same, for one result of many. Returns whether anybody still reads.
+    pub fn print_while_read(
+        self,
+        value: &impl Serialize,
+        text: impl FnOnce() -> String,
+    ) -> Result<bool, Failure> {
         let mut out = BufWriter::new(io::stdout().lock());
         let written = if self.json {
             serde_json::to_writer(&mut out, value).map_err(io::Error::from)
@@ -28,8 +37,10 @@ impl Output {
         };
         match written.and_then(|()| writeln!(out)).and_then(|()| out.flush()) {
             // A reader such as `head` has all that it wants.
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-            result => Ok(result.map_err(|error| anyhow::anyhow!("cannot print: {error}"))?),
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
+            result => Ok(result
+                .map(|()| true)
+                .map_err(|error| anyhow::anyhow!("cannot print: {error}"))?),
         }
     }
 }
@@ -49,6 +60,14 @@ pub fn table<Row: IntoIterator<Item = String>>(
         }
     }
     table.trim_fmt()
+}
+
+/// A name that anybody may have chosen, with nothing in it that a terminal would obey.
+pub fn plain(name: &str) -> String {
+    let escape = |letter: char| {
+        if letter.is_control() { letter.escape_default().to_string() } else { letter.into() }
+    };
+    name.chars().map(escape).collect()
 }
 
 /// Writes a line to standard error. If that is closed, nobody is there to tell.

@@ -16,12 +16,16 @@ pub fn ask<T: DeserializeOwned>(
     request: &impl Serialize,
     work_time: Duration,
 ) -> Result<T, Failure> {
-    rpc::call(socket, request, work_time).map_err(|error| match error {
+    rpc::call(socket, request, work_time).map_err(|error| failure(command, error))
+}
+
+/// What to say when that process does not do as asked.
+pub fn failure(command: &str, error: CallError) -> Failure {
+    match error {
         CallError::Refused(Refusal::Invalid(_)) => Failure::bad_input(error),
         CallError::Refused(_) => error.into(),
         CallError::Unanswered { .. } => {
-            anyhow::anyhow!("{error}: check that `heddle {command}` runs there, as this user")
-                .into()
+            anyhow::anyhow!("{error}: check that `heddle {command}` runs there").into()
         }
-    })
+    }
 }

@@ -11,3 +11,10 @@ pub mod sharing;
 pub mod socket;
 pub mod telemetry;
 pub mod views;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// One thread's panic is not to end the others, and with them the cards' driving.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

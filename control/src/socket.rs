@@ -26,10 +26,19 @@ impl Drop for SocketFile {
 /// Listens at `path`, for this user alone. It replaces a socket that a dead process has left, and
 /// nothing else.
 pub fn listen(path: &Path) -> Result<(UnixListener, SocketFile), ListenError> {
+    listen_with_mode(path, 0o600)
+}
+
+/// As [`listen`], for every user. The server must look at who calls.
+pub fn listen_to_all(path: &Path) -> Result<(UnixListener, SocketFile), ListenError> {
+    listen_with_mode(path, 0o666)
+}
+
+fn listen_with_mode(path: &Path, mode: u32) -> Result<(UnixListener, SocketFile), ListenError> {
     let bind = || {
         clear(path)?;
         let bound = (UnixListener::bind(path)?, SocketFile(path.into()));
-        fs::set_permissions(path, Permissions::from_mode(0o600))?;
+        fs::set_permissions(path, Permissions::from_mode(mode))?;
         Ok(bound)
     };
     bind().map_err(|cause| ListenError { path: path.into(), cause })

@@ -64,12 +64,15 @@ impl Entry {
         last_seen.unwrap_or_default().max(Duration::from_nanos(self.touched))
     }
 
+    #[inline]
     pub fn flow(&self) -> Flow {
         let FlowSpec { key, action, pinned, tenant } = self.spec();
         let history = self.history.as_deref().copied().unwrap_or_default();
         let History { tally, last_seen, watch, .. } = history;
         Flow {
             key,
+            id: self.slot.flow,
+            inbound: history.record().inbound,
             action,
             pinned,
             tenant,
@@ -85,6 +88,7 @@ impl Entry {
     }
 
     /// The flow, if it has carried a frame.
+    #[inline]
     pub fn traffic(&self) -> Option<Flow> {
         self.history.is_some().then(|| self.flow())
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use heddle_abi::settings::TENANTS;
-use heddle_abi::{Action, FlowKey, Layout, Nak, Qpn, Routing, Transport};
+use heddle_abi::{Action, FlowId, FlowKey, Layout, Nak, Qpn, Routing, Transport};
 
 use crate::{Counts, InputError, Reroutes};
 
@@ -64,6 +64,10 @@ pub enum Outcome {
 pub struct Flow {
     /// What names it.
     pub key: FlowKey,
+    /// Its place among the card's records. It passes to another flow once this one has ended.
+    pub id: FlowId,
+    /// Its last frame came from the fabric port.
+    pub inbound: bool,
     /// What the card does with its frames.
     pub action: Action,
     /// It does not age.

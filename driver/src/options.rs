@@ -79,6 +79,9 @@ pub struct Options {
     pub learn: bool,
     /// The bus time between sweeps. At one port's line rate, a counter can wrap unseen after 0.45 s.
     pub sweep_period: Duration,
+    /// A sweep puts the next off by this much for each flow that had changed, which bounds what
+    /// sweeps cost. It comes sooner if the ports have carried enough for a counter to wrap.
+    pub rest_per_flow: Duration,
     /// A flow that is idle for this long is removed, unless it is pinned. `None` keeps them all.
     pub idle_timeout: Option<Duration>,
     /// How long the card may leave commands waiting without any progress.
@@ -99,6 +102,7 @@ impl Default for Options {
             traffic: Traffic::Live,
             learn: true,
             sweep_period: Duration::from_millis(100),
+            rest_per_flow: Duration::ZERO,
             idle_timeout: Some(Duration::from_secs(60)),
             command_timeout: Duration::from_secs(1),
             rings: RingSizes { command_bits: 12, event_bits: 12, report_bits: 14 },

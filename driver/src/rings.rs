@@ -166,7 +166,11 @@ impl<B: Bus> Rings<B> {
     }
 
     /// Waits for the card to make `is_ready` true. Returns false if it did not within `timeout`.
-    pub fn wait_until(&mut self, timeout: Duration, is_ready: fn(&Self) -> bool) -> Result<bool> {
+    pub fn wait_until(
+        &mut self,
+        timeout: Duration,
+        is_ready: impl Fn(&Self) -> bool,
+    ) -> Result<bool> {
         let start = self.bus.now();
         loop {
             self.pool.recycle(&mut self.bus);
@@ -181,9 +185,9 @@ impl<B: Bus> Rings<B> {
 
     /// As [`Self::wait_until`], but wakes now and then for what brings no interrupt: a buffer that
     /// another thread drops, or the card's death.
-    pub fn attend(&mut self, timeout: Duration, is_ready: fn(&Self) -> bool) -> Result<()> {
+    pub fn attend(&mut self, timeout: Duration, is_ready: impl Fn(&Self) -> bool) -> Result<()> {
         let (start, mut left) = (self.bus.now(), timeout);
-        while !self.wait_until(left.min(LIVENESS_PERIOD), is_ready)? && left > LIVENESS_PERIOD {
+        while !self.wait_until(left.min(LIVENESS_PERIOD), &is_ready)? && left > LIVENESS_PERIOD {
             self.bus.get(Register::Identity)?;
             left = timeout.saturating_sub(self.bus.now().saturating_sub(start));
         }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::mem;
 use std::time::Duration;
 
-use heddle_abi::{Fate, FlowId, FlowKey, Sample};
+use heddle_abi::{Fate, FlowId, FlowKey, PortId, Sample};
 
 use crate::{Flow, Pair};
 
@@ -40,6 +40,8 @@ pub struct Miss {
     pub key: FlowKey,
     /// What it would have added to that flow.
     pub sample: Sample,
+    /// The port that received it.
+    pub port: PortId,
     /// The card's time when it came.
     pub seen: Duration,
     /// What became of it.

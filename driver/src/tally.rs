@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use heddle_abi::flow::{Step, TICK_SHIFT, ticks};
 use heddle_abi::layout::{ones, width_of};
-use heddle_abi::{Nak, Record, Sample, Sequence, Transport};
+use heddle_abi::{Nak, PortId, Record, Sample, Sequence, Transport};
 
+use crate::Miss;
 use crate::rerouting::Watch;
 
 macro_rules! counts {
@@ -114,10 +115,11 @@ pub(crate) struct History {
 
 impl History {
     /// Counts a frame that missed.
-    pub fn add(&mut self, sample: &Sample, seen: Duration) {
-        self.tally.add(sample);
-        if !sample.icrc_error {
-            self.last_seen = self.last_seen.max(Some(seen));
+    pub fn add(&mut self, miss: &Miss) {
+        self.tally.add(&miss.sample);
+        if !miss.sample.icrc_error {
+            self.last_seen = self.last_seen.max(Some(miss.seen));
+            self.record.inbound = miss.port == PortId::Fabric;
         }
     }
 
@@ -125,7 +127,9 @@ impl History {
     pub fn seed(&mut self) -> Record {
         let Tally { counts, transport, last_fatal, sequence } = self.tally;
         let last_seen = ticks(self.last_seen.unwrap_or_default().as_nanos() as u64);
-        self.record = Record { transport, last_fatal, sequence, last_seen, ..counts.to_record() };
+        let inbound = self.record.inbound;
+        self.record =
+            Record { transport, last_fatal, sequence, last_seen, inbound, ..counts.to_record() };
         self.record
     }
 
@@ -224,10 +228,12 @@ mod tests {
     #[test]
     fn a_seed_and_later_misses_each_count_once() {
         let sample = Sample { length: 100, ..Sample::default() };
+        let (key, fate) = Default::default();
+        let miss = Miss { key, sample, port: PortId::Host, seen: Duration::ZERO, fate, tenant: 0 };
         let mut history = History::default();
-        history.add(&sample, Duration::ZERO);
+        history.add(&miss);
         let seed = history.seed();
-        history.add(&sample, Duration::ZERO);
+        history.add(&miss);
         assert_eq!(history.behind(&seed), None);
         history.absorb(&Record { packets: 2, bytes: 200, ..seed }, Duration::ZERO);
         assert_eq!(history.tally.counts, Counts { packets: 3, bytes: 300, ..Counts::default() });

@@ -83,6 +83,19 @@ pub fn duration(text: &str) -> Result<Duration, String> {
         .map(|time| Duration::from_nanos(time.round() as u64))
 }
 
+/// Reads a time on the scale of people, from a millisecond to a year.
+pub fn span(text: &str) -> Result<Duration, String> {
+    let units: &Units = &[
+        (&["ms", "msec"], 1e-3),
+        (&["s", "sec"], 1.0),
+        (&["m", "min"], 60.0),
+        (&["h", "hour", "hours"], 3600.0),
+        (&["d", "day", "days"], 86_400.0),
+    ];
+    let expected = r#"a time of up to 365d with its unit, such as "30s", "10min" or "2h""#;
+    read(text, units, 1e-3..=365.0 * 86_400.0, expected).map(Duration::from_secs_f64)
+}
+
 /// Reads a rate of up to 3.2 Tb/s, in bits a second.
 pub fn rate(text: &str) -> Result<u64, String> {
     let expected = r#"a rate from 1bps to 3.2Tbps with its unit, such as "100Gbps" or "400G""#;

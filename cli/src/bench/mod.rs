@@ -1,5 +1,6 @@
 //! `heddle bench`: the product's figures, measured.
 
+mod agent;
 mod datapath;
 mod fabric;
 mod lossless;
@@ -29,6 +30,8 @@ pub enum Bench {
     Spray(spray::Options),
     /// Measure the QP scheduler: its costs on this host, and its gains in simulation
     Scheduler(scheduler::Options),
+    /// Measure what an agent with a full load of flows costs its host
+    Agent(agent::Options),
 }
 
 pub fn run(bench: Bench, output: Output) -> Result<(), Failure> {
@@ -44,6 +47,7 @@ pub fn run(bench: Bench, output: Output) -> Result<(), Failure> {
         Bench::Lossless(options) => lossless::run(options, output),
         Bench::Fabric(options) => fabric::run(options, output),
         Bench::Spray(options) => spray::run(options, output),
+        Bench::Agent(options) => agent::run(options, output),
         Bench::Scheduler(options) => scheduler::run(options, output),
     }
 }

@@ -45,10 +45,19 @@ impl Running {
         assert!(line.contains(text), "{line}");
     }
 
+    /// Some later line has it.
+    pub fn expect_later(&mut self, text: &str) {
+        assert!(self.errors.any(|line| line.unwrap().contains(text)), "it never said {text:?}");
+    }
+
+    pub fn signal(&self, name: &str) {
+        let kill = format!("kill -{name} {}", self.child.id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    }
+
     /// Sends Ctrl-C, which must end it well.
     pub fn interrupt(mut self) {
-        let kill = format!("kill -INT {}", self.child.id());
-        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        self.signal("INT");
         assert!(self.child.wait().unwrap().success());
     }
 }

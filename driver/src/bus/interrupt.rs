@@ -1,6 +1,7 @@
 //! The card's MSI-X vector, as an eventfd.
 
 use std::os::fd::{AsRawFd, BorrowedFd};
+use std::sync::Arc;
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, poll};
@@ -9,14 +10,30 @@ use vmm_sys_util::eventfd::{EFD_CLOEXEC, EFD_NONBLOCK, EventFd};
 
 use super::error::{BusError, cannot};
 
+/// Raises a card's interrupt from the host.
+#[derive(Clone)]
+pub struct Waker(Arc<EventFd>);
+
+impl Waker {
+    /// Ends the bus's present wait, or else its next.
+    pub fn wake(&self) {
+        // It fails only while it is raised already.
+        let _ = self.0.write(1);
+    }
+}
+
 pub(super) struct Interrupt {
-    pub event: EventFd,
+    pub event: Arc<EventFd>,
 }
 
 impl Interrupt {
     pub fn new() -> Result<Self, BusError> {
         let event = EventFd::new(EFD_CLOEXEC | EFD_NONBLOCK).map_err(cannot("make an eventfd"))?;
-        Ok(Self { event })
+        Ok(Self { event: event.into() })
+    }
+
+    pub fn waker(&self) -> Waker {
+        Waker(self.event.clone())
     }
 
     /// Returns whether one came. A signal ends the wait early.

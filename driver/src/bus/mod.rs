@@ -10,6 +10,7 @@ use std::path::Path;
 use std::time::Duration;
 
 pub use error::BusError;
+pub use interrupt::Waker;
 pub(crate) use memory::{DmaBuffers, Loan, prefetch};
 pub use memory::{DmaMemory, Pages};
 pub use vfio::{VfioBus, cards_in_use, list};
@@ -38,6 +39,11 @@ pub trait Bus {
 
     /// A monotonic clock. On a simulated bus it is the simulation's.
     fn now(&self) -> Duration;
+
+    /// A way for other threads to end a [`Self::wait`], on a bus that sleeps.
+    fn waker(&self) -> Option<Waker> {
+        None
+    }
 }
 
 /// Opens a card by its PCI address, or a simulated one by `unix:` and the path of its vfio-user
@@ -72,5 +78,9 @@ impl Bus for Box<dyn Bus> {
 
     fn now(&self) -> Duration {
         (**self).now()
+    }
+
+    fn waker(&self) -> Option<Waker> {
+        (**self).waker()
     }
 }

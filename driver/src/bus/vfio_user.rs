@@ -19,7 +19,7 @@ use vfio_bindings::bindings::vfio::{
 use vfio_user::Client;
 
 use super::error::cannot;
-use super::interrupt::Interrupt;
+use super::interrupt::{Interrupt, Waker};
 use super::{Bus, BusError, DmaMemory, FIRST_IOVA, Pages};
 
 /// A server that has a client leaves the next one waiting. A free one answers well within this.
@@ -89,5 +89,9 @@ impl Bus for VfioUserBus {
 
     fn now(&self) -> Duration {
         self.opened.elapsed()
+    }
+
+    fn waker(&self) -> Option<Waker> {
+        Some(self.interrupt.waker())
     }
 }

@@ -26,6 +26,7 @@ mod words;
 use std::path::Path;
 
 use heddle_abi::{Policy, PortId, Sizes};
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 use toml::de::DeTable;
@@ -91,6 +92,13 @@ struct ConfigText {
     neighbour: Vec<Spanned<neighbours::NeighbourText>>,
     rule: Vec<Spanned<rule::RuleText>>,
     rule_defaults: rule::DefaultsText,
+    /// The agent reads these three.
+    #[serde(rename = "agent")]
+    _agent: IgnoredAny,
+    #[serde(rename = "card")]
+    _card: IgnoredAny,
+    #[serde(rename = "cluster")]
+    _cluster: IgnoredAny,
 }
 
 impl ConfigText {
@@ -179,6 +187,12 @@ impl Config {
     /// Its rules, in the order in which the card tries them.
     pub fn rules(&self) -> &[ListedRule] {
         &self.rules
+    }
+
+    /// The same, for a card that is to stay [drained](crate::Driver::drain).
+    pub fn drained(mut self) -> Self {
+        self.policy.settings.spray.draining = self.policy.settings.spray.enabled;
+        self
     }
 
     /// Fits it to a card. It is refused if that card's buffers cannot keep its promises.

@@ -47,11 +47,11 @@ impl<B: Bus> Driver<B> {
             return Ok(0);
         }
         let now = self.rings.bus.card_time()?;
-        for &Report { key, sample, connect, hit, seen, fate, tenant, .. } in &reports {
+        for &Report { key, sample, connect, port, hit, seen, fate, tenant, .. } in &reports {
             let seen = widen_time(seen, now);
             let teaches = self.options.learn && !sample.icrc_error && !is_denied(fate);
             if !hit {
-                self.count_miss(Miss { key, sample, seen, fate, tenant }, teaches)?;
+                self.count_miss(Miss { key, sample, port, seen, fate, tenant }, teaches)?;
             }
             if teaches && let Some(change) = self.exchanges.follow(key, tenant, connect, seen) {
                 self.follow_connection(change, seen)?;
@@ -79,7 +79,7 @@ impl<B: Bus> Driver<B> {
     fn attribute(&mut self, id: FlowId, miss: &Miss) {
         let is_live = self.options.traffic == Traffic::Live;
         self.update_history(id, |history| {
-            history.add(&miss.sample, miss.seen);
+            history.add(miss);
             // The next frame's report may be lost, or may come after the record is written.
             history.tally.sequence.open |= is_live;
         });

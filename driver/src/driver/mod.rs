@@ -6,6 +6,7 @@ mod frames;
 mod learn;
 mod pairing;
 mod reroute;
+mod rest;
 mod spraying;
 mod sweep;
 mod table;
@@ -30,6 +31,7 @@ use crate::{
     CounterId, Counters, Error, Flow, FlowEvent, InputError, Options, Reroutes, Result, Traffic,
 };
 
+use rest::Rest;
 pub use tenants::{Quotas, Usage};
 
 /// The most events that a report can cause: its own, and for a REP two pairs and two flows that
@@ -56,8 +58,9 @@ pub struct Driver<B> {
     stream: Stream,
     unattributed_misses: u64,
     reroutes: Reroutes,
-    /// The bus's time at the last sweep.
+    /// The bus's time when a sweep was last made or put off.
     swept_at: Duration,
+    rest: Rest,
     /// No flow has been idle from before this time of the card's.
     oldest_activity: Duration,
     failure: Option<String>,
@@ -86,6 +89,7 @@ impl<B: Bus> Driver<B> {
             unattributed_misses: 0,
             reroutes: Reroutes::default(),
             swept_at: rings.bus.now(),
+            rest: Rest::default(),
             oldest_activity: Duration::ZERO,
             failure: None,
             rings,
@@ -113,7 +117,7 @@ impl<B: Bus> Driver<B> {
                 Traffic::Live => driver.learn_from_ring()?,
                 Traffic::Paused => driver.learn_from_all()?,
             };
-            if driver.until_sweep().is_zero() {
+            if driver.until_sweep().is_zero() && !driver.rests()? {
                 let now = driver.sweep()?;
                 driver.age(now)?;
             }
@@ -128,6 +132,15 @@ impl<B: Bus> Driver<B> {
             0 => rings.wait_until(timeout, Rings::has_report).map(drop),
             _ => rings.attend(timeout, |rings| rings.has_report() || rings.pool.has_frame()),
         })
+    }
+
+    /// As [`Self::wait`], but it also ends once `is_wanted`, which is asked again whenever the
+    /// bus's [waker](Bus::waker) is used. It does not look for frames that other threads drop.
+    pub fn wait_unless(&mut self, is_wanted: impl Fn() -> bool) -> Result<()> {
+        let timeout = self.until_sweep();
+        let has_work =
+            |rings: &Rings<B>| rings.has_report() || rings.pool.has_frame() || is_wanted();
+        self.guard(|driver| driver.rings.wait_until(timeout, has_work).map(drop))
     }
 
     /// Returns when every frame that the card had classified before the call is in the counts and
@@ -148,6 +161,11 @@ impl<B: Bus> Driver<B> {
     /// The flow with this key, if it is in the table.
     pub fn flow(&self, key: &FlowKey) -> Option<Flow> {
         self.find(key).map(|id| self.entries[id].flow())
+    }
+
+    /// The flow that now has this id.
+    pub fn flow_at(&self, id: FlowId) -> Option<Flow> {
+        self.entries.get(id).map(Entry::flow)
     }
 
     /// The flows in the table that have carried a frame.
@@ -181,6 +199,11 @@ impl<B: Bus> Driver<B> {
     pub fn counter_by_name(&mut self, port: PortId, name: &str) -> Result<u64> {
         let id = CounterId::from_name(name).ok_or_else(|| InputError::CounterName(name.into()))?;
         self.counter(port, id).map(|value| id.shown(value))
+    }
+
+    /// Reads the card's clock.
+    pub fn time(&mut self) -> Result<Duration> {
+        self.guard(|driver| driver.rings.bus.card_time())
     }
 
     /// Reads which links are up.

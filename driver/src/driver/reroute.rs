@@ -75,7 +75,7 @@ impl<B: Bus> Driver<B> {
     fn observe(&mut self, id: FlowId, gains: &Gains, now: Duration) -> Option<Cause> {
         let timing = Timing {
             hold: Duration::from_millis(self.policy().settings.card.reroute_hold_ms.into()),
-            sweep_period: self.options.sweep_period,
+            sweep_period: self.options.sweep_period.max(self.rest.length),
         };
         let gained = |id: Option<FlowId>| id.and_then(|id| gains.get(&id).copied());
         let [sent, returned] =

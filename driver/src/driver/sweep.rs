@@ -24,9 +24,11 @@ impl<B: Bus> Driver<B> {
         if count == 0 {
             return Ok(began);
         }
+        let carried = self.carried()?;
         self.rings.ask(Command::SweepRecords { first: FlowId(0), count }, count)?;
         let answers = self.rings.finish()?;
         let now = self.rings.bus.card_time()?;
+        self.rest_after(answers.len(), carried);
         let mut gains = Gains::default();
         for answer in answers {
             match answer {

@@ -1,12 +1,14 @@
 //! The benchmarks: the full-size RTL, programmed by the real driver. This one is of the datapath,
 //! with both ports loaded.
 
+pub mod agent;
 pub mod fabric;
 mod installs;
 mod line_rate;
 pub mod lossless;
 pub mod scheduler;
 pub mod spray;
+mod usage;
 mod workload;
 
 use std::ops::RangeInclusive;
@@ -100,7 +102,10 @@ pub enum BenchmarkError {
     Pool(#[from] heddle_scheduler::memory::PoolError),
     /// The system does not tell what a run costs.
     #[error("cannot read what this process has used from {0}: this benchmark needs Linux")]
-    Unmetered(&'static str),
+    Unmetered(String),
+    /// An agent could not be run.
+    #[error("cannot measure the agent: {0}")]
+    Agent(String),
 }
 
 /// The results. Times are cycles of the RTL at 300 MHz, without MAC and PHY; sizes include the FCS.

@@ -19,7 +19,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use heddle_abi::PortId;
-use heddle_control::rpc::{self, Call};
+use heddle_control::rpc::{self, Call, Server};
 use heddle_control::socket::{SocketFile, listen};
 
 use crate::bench::{Cycles, Departure, Engine};
@@ -82,7 +82,7 @@ pub struct Rack {
     now: Cycles,
     messages: Receiver<Message>,
     sender: Sender<Message>,
-    _control: Option<SocketFile>,
+    _control: Option<(Server, SocketFile)>,
 }
 
 impl Rack {
@@ -95,10 +95,8 @@ impl Rack {
         let control = options.control.as_deref().map(listen).transpose()?;
         // Last, as it replaces any old waveform.
         let cards = cabled.into_iter().map(Unpowered::power_up).collect::<Result<_, _>>()?;
-        let _control = control.map(|(listener, file)| {
-            rpc::serve::<Command, _>(listener, sender.clone());
-            file
-        });
+        let _control = control
+            .map(|(listener, file)| (rpc::serve::<Command, _>(listener, sender.clone()), file));
         Ok(Self { cards, switch: Switch::new(setup), now: Cycles(0), messages, sender, _control })
     }
 

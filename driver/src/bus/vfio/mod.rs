@@ -16,7 +16,7 @@ use vfio_bindings::bindings::vfio::VFIO_PCI_CONFIG_REGION_INDEX as CONFIG;
 use vfio_ioctls::{VfioContainer, VfioDevice, VfioError};
 
 use super::error::cannot;
-use super::interrupt::Interrupt;
+use super::interrupt::{Interrupt, Waker};
 use super::{Bus, BusError, DmaMemory};
 use bar::Bar;
 use iommu::Iommu;
@@ -111,5 +111,9 @@ impl Bus for VfioBus {
 
     fn now(&self) -> Duration {
         self.opened.elapsed()
+    }
+
+    fn waker(&self) -> Option<Waker> {
+        Some(self.interrupt.waker())
     }
 }

@@ -1,11 +1,9 @@
-//! The processor time and the memory that runs take, as Linux counts them.
-
-use std::fs;
-use std::time::Duration;
+//! The processor time and the memory that runs take.
 
 use serde::Serialize;
 
 use super::{BenchmarkError, draw};
+use crate::benchmark::usage::{peak_bytes, thread_time};
 use crate::fabric::topology::Topology;
 use crate::fabric::{Balance, MAX_QPS, Scenario};
 
@@ -47,7 +45,7 @@ fn both(scenario: Scenario, mut progress: impl FnMut(f64)) -> Result<Costs, Benc
     let payload: u64 = scenario.workload.messages.iter().map(|message| message.bytes).sum();
     let mut delivered = 0;
     let mut cost = |balance| {
-        let before = cpu_time()?;
+        let before = thread_time()?;
         let run = Scenario { balance, ..scenario }.run(|bytes| {
             delivered += bytes;
             progress(delivered as f64 / (2 * payload) as f64);
@@ -55,25 +53,9 @@ fn both(scenario: Scenario, mut progress: impl FnMut(f64)) -> Result<Costs, Benc
         if run.flows.unfinished > 0 {
             return Err(BenchmarkError::Unfinished(run.flows.unfinished));
         }
-        let cpu_s = (cpu_time()? - before).as_secs_f64();
+        let cpu_s = (thread_time()? - before).as_secs_f64();
         let packets_per_s = run.counts.data_packets as f64 / cpu_s;
-        Ok(Cost { cpu_s, packets_per_s, peak_bytes: peak_bytes()? })
+        Ok(Cost { cpu_s, packets_per_s, peak_bytes: peak_bytes("self")? })
     };
     Ok(Costs { without_cards: cost(Balance::Ecmp)?, with_cards: cost(Balance::Heddle)? })
-}
-
-fn cpu_time() -> Result<Duration, BenchmarkError> {
-    number_after("", "/proc/thread-self/schedstat").map(Duration::from_nanos)
-}
-
-fn peak_bytes() -> Result<u64, BenchmarkError> {
-    Ok(1024 * number_after("VmHWM:", "/proc/self/status")?)
-}
-
-fn number_after(label: &str, file: &'static str) -> Result<u64, BenchmarkError> {
-    let read = || {
-        let text = fs::read_to_string(file).ok()?;
-        text.split_once(label)?.1.split_whitespace().next()?.parse().ok()
-    };
-    read().ok_or(BenchmarkError::Unmetered(file))
 }

@@ -1,0 +1,91 @@
+//! A host's configuration, on two cards.
+
+use std::fs;
+
+use heddle_abi::opcode::RC_SEND_ONLY;
+
+use super::*;
+use crate::running::Nic;
+
+const CARDS: &str = r#"
+[card]
+a = { pcie = "pcie", host = "unix:a", fabric = "unix:b", serial = "a" }
+b = { pcie = "second", serial = "b" }
+"#;
+const FIRST: &str = "00000000000000000000000a";
+const SECOND: &str = "00000000000000000000000b";
+
+fn two_cards() -> (Folder, Running, Running) {
+    let folder = folder_with_a_rule().with("cards.toml", CARDS);
+    let cards = Running::cards(&folder, "--setup cards.toml --engine model");
+    let agent = start_agent(&folder, " --card unix:second --config rule.toml", "driving");
+    (folder, cards, agent)
+}
+
+fn write(folder: &Folder, name: &str, text: &str) {
+    fs::write(folder.0.path().join(name), text).unwrap();
+}
+
+/// The action of each card's first rule.
+fn actions(folder: &Folder) -> [Value; 2] {
+    let mut rules = ask(folder, "rules");
+    [0, 1].map(|at| rules["cards"][at]["rules"][0]["action"].take())
+}
+
+#[test]
+fn a_bad_configuration_changes_nothing() {
+    let (folder, _cards, _agent) = two_cards();
+    let before = ask(&folder, "status");
+    write(&folder, "bad.toml", "rule = [{ action = 'dorp' }]");
+    write(&folder, "good.toml", "");
+    for (more, cause) in [
+        ("[agnet]", "rule.toml:2:2: unknown field `agnet`"),
+        ("agent.histroy = '1GB'", "rule.toml:2:7: unknown field `histroy`"),
+        ("agent.history = '1GB'", "restart the agent"),
+        (&format!("card.{SECOND}.config = 'bad.toml'"), "bad.toml:1:20"),
+        ("card.c.config = 'good.toml'", "no card here has the serial number \"c\""),
+    ] {
+        write(&folder, "rule.toml", &format!("rule = [{{ action = 'drop' }}]\n{more}"));
+        let refusal = failure(&folder, "reload", 2);
+        assert!(refusal.contains(cause), "{refusal}");
+        assert_eq!(ask(&folder, "status"), before);
+    }
+}
+
+#[test]
+fn each_card_gets_its_own_file_at_a_reload_or_a_hangup() {
+    let (folder, _cards, agent) = two_cards();
+    write(&folder, "own.toml", "\u{feff}[[rule]]\r\naction = 'mirror'\r\n");
+    let section = format!("[card.{}]\nconfig = 'own.toml'", SECOND.to_uppercase());
+    write(&folder, "rule.toml", &format!("rule = [{{ action = 'drop' }}]\n{section}"));
+    assert!(text(&folder, "reload").contains("rule.toml is in force"));
+    assert_eq!(actions(&folder), ["drop", "mirror"]);
+    assert_eq!(of_card(&folder, &format!("rules --card {SECOND}"))["serial"], SECOND);
+    assert!(failure(&folder, "rules --card mlx5_9", 2).contains(&format!("has {FIRST}, {SECOND}")));
+
+    write(&folder, "own.toml", "rule = [{ action = 'punt' }]");
+    agent.signal("HUP");
+    ask_until(&folder, "rules", |it| it["cards"][1]["rules"][0]["action"] == "punt");
+}
+
+#[test]
+fn a_rule_that_only_counts_lets_the_next_one_act() {
+    let (folder, _cards, _agent) = two_cards();
+    let rules = "[[rule]]\nmatch.dst_qp = 0x11\naction = 'drop'\ncount_only = true\n\
+                 [[rule]]\nset.src_port = 50000";
+    write(&folder, "rule.toml", rules);
+    ask(&folder, "reload");
+    let [a, b] = ["a", "b"].map(|socket| Nic::plug(&folder, socket));
+    for qp in [0x11, 0x11, 0x12] {
+        let frame = Roce::new(RC_SEND_ONLY).qp(heddle_abi::Qpn(qp));
+        a.send(&frame.build());
+        assert_eq!(b.receive(), ruled(&frame));
+    }
+    let shown = text(&folder, &format!("rules --card {FIRST}"));
+    let rows =
+        Vec::from_iter(shown.lines().map(|it| Vec::from_iter(it.split_whitespace()).join(" ")));
+    assert_eq!(
+        rows[2..],
+        ["1 dst_qp 0x11 count only (would drop) 2", "5 all set src_port 50000 3"]
+    );
+}

@@ -1,0 +1,13 @@
+//! A real card: its thread, and what the agent keeps beside its driver.
+
+mod book;
+mod driven;
+mod keeper;
+mod meter;
+mod mirror;
+mod station;
+
+pub use book::Naming;
+pub use driven::Driven;
+pub use keeper::Surroundings;
+pub use station::Station;

@@ -1,0 +1,74 @@
+//! An agent's work of each second, and what its dashboard shows of that.
+
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use tokio::sync::watch::Sender;
+use tokio::task::spawn_blocking;
+use tokio::time::{MissedTickBehavior, interval};
+
+use crate::agent::history::History;
+use crate::agent::{Agent, Log};
+use crate::lock;
+use crate::monitor::Source;
+use crate::observe::{NodeView, Picture, Scope};
+use crate::telemetry::Report;
+
+const PERIOD: Duration = Duration::from_secs(1);
+
+pub struct Watch {
+    agent: Arc<Agent>,
+    view: Mutex<NodeView>,
+}
+
+impl Watch {
+    pub fn new(agent: Arc<Agent>) -> Self {
+        Self { view: NodeView::new(agent.name()).into(), agent }
+    }
+
+    /// Takes a report each period, for ever.
+    pub async fn run(self: Arc<Self>, reports: Sender<Arc<Report>>) {
+        let mut ticks = interval(PERIOD);
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        loop {
+            ticks.tick().await;
+            let agent = self.agent.clone();
+            let Ok(report) = spawn_blocking(move || agent.report()).await else { return };
+            lock(&self.view).hear(&report, Instant::now());
+            reports.send_replace(report.into());
+        }
+    }
+}
+
+impl Source for Watch {
+    async fn picture(&self, scope: Option<Scope>) -> Result<Picture, String> {
+        let agent = self.agent.clone();
+        if scope.is_some_and(|scope| scope != Scope::Node(agent.name().into())) {
+            return Err("an agent shows only its own node: ask the orchestrator".into());
+        }
+        let records = spawn_blocking(move || agent.records()).await.map_err(|it| it.to_string())?;
+        Ok(lock(&self.view).picture(records, Instant::now()))
+    }
+
+    fn metrics(&self) -> String {
+        lock(&self.view).metrics().to_string()
+    }
+}
+
+/// Writes the flows that have ended each period, for ever. It is apart from the reports, which are
+/// not to wait for a disk.
+pub async fn keep(history: Arc<History>, log: Log) {
+    let mut was_whole = true;
+    loop {
+        tokio::time::sleep(PERIOD).await;
+        let history = history.clone();
+        let Ok(outcome) = spawn_blocking(move || history.write(Timestamp::now())).await else {
+            return;
+        };
+        if let (true, Err(error)) = (was_whole, &outcome) {
+            log(&format!("the history has a gap: {error}"));
+        }
+        was_whole = outcome.is_ok();
+    }
+}

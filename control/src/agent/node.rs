@@ -1,0 +1,224 @@
+//! A node as a cluster sees it: cards that take a policy together, and report together.
+
+use std::mem;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use super::Configs;
+use super::state::State;
+use crate::lock;
+use crate::observe::QueueRow;
+use crate::sharing::NodeShare;
+use crate::telemetry::{CardReport, Policy, Report};
+
+/// The name under which a cluster's policy is kept.
+pub(super) const POLICY_FILE: &str = "policy.json";
+
+/// The most queue records of a node's drill-down.
+const MOST_RECORDS: usize = 200;
+
+/// One of a node's cards.
+pub trait Card: Send + Sync {
+    /// Its serial number; none if it has never answered.
+    fn serial(&self) -> Option<String>;
+
+    /// Whether its own configuration among these fits it. Nothing changes.
+    fn check(&self, configs: &Configs) -> Result<(), String>;
+
+    /// Puts that in force. A card that is lost gets it when it returns.
+    fn configure(&self, configs: &Arc<Configs>) -> Result<(), String>;
+
+    /// Undoes the last [`Self::configure`], whether or not that succeeded.
+    fn revert(&self);
+
+    /// What it has done since the last call.
+    fn report(&self) -> CardReport;
+
+    /// Up to `most` of its flows: the sickest, and then the busiest.
+    fn records(&self, most: usize) -> Vec<QueueRow>;
+}
+
+/// A node's cards. It starts no thread, and its calls block while the cards work.
+pub struct Agent {
+    name: String,
+    cards: Vec<Arc<dyn Card>>,
+    /// Held throughout a change, so that changes take turns.
+    orders: Mutex<Orders>,
+    revision: AtomicU64,
+    reported: Mutex<Instant>,
+    schedulers: Mutex<NodeShare>,
+}
+
+#[derive(Default)]
+pub(super) struct Orders {
+    /// The host's own configuration, which holds while no cluster's does.
+    pub own: Arc<Configs>,
+    pub state: Option<Arc<State>>,
+}
+
+impl Agent {
+    /// One that keeps nothing on disk, and whose cards are wires under no policy.
+    pub fn new(name: String, cards: Vec<Arc<dyn Card>>) -> Self {
+        Self::with(name, cards, Orders::default(), 0)
+    }
+
+    pub(super) fn with(
+        name: String,
+        cards: Vec<Arc<dyn Card>>,
+        orders: Orders,
+        revision: u64,
+    ) -> Self {
+        Self {
+            name,
+            cards,
+            orders: orders.into(),
+            revision: revision.into(),
+            reported: Instant::now().into(),
+            schedulers: Mutex::default(),
+        }
+    }
+
+    /// The node's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// That of the cluster's policy in force; 0 with none.
+    pub fn revision(&self) -> u64 {
+        self.revision.load(Ordering::Relaxed)
+    }
+
+    /// Puts a cluster's policy in force on all cards or on none, and keeps it for the next start.
+    /// Revision 0 gives the cards back to the host's own configuration.
+    pub fn apply(&self, policy: &Policy) -> Result<(), String> {
+        let orders = lock(&self.orders);
+        let configs = match policy.revision {
+            0 => orders.own.clone(),
+            _ => Configs::try_from(policy).map_err(|error| error.to_string())?.into(),
+        };
+        self.check(&configs)?;
+        self.configure(&configs, || match (&orders.state, policy.revision) {
+            (None, _) => Ok(()),
+            (Some(state), 0) => state.remove(POLICY_FILE),
+            (Some(state), _) => state.save(POLICY_FILE, policy),
+        })?;
+        self.revision.store(policy.revision, Ordering::Relaxed);
+        Ok(())
+    }
+
+    /// Refuses what does not fit every card.
+    pub(super) fn check(&self, configs: &Configs) -> Result<(), String> {
+        let serials = Option::<Vec<_>>::from_iter(self.cards.iter().map(|card| card.serial()));
+        if let Some(stranger) = serials.and_then(|serials| configs.stranger(&serials)) {
+            return Err(stranger);
+        }
+        self.cards.iter().try_for_each(|card| card.check(configs))
+    }
+
+    /// Replaces the host's own configuration, which has been [checked](Self::check).
+    pub(super) fn set_own(&self, configs: Arc<Configs>) -> Result<(), String> {
+        let mut orders = lock(&self.orders);
+        if self.revision() == 0 {
+            self.configure(&configs, || Ok(()))?;
+        }
+        orders.own = configs;
+        Ok(())
+    }
+
+    fn configure(
+        &self,
+        configs: &Arc<Configs>,
+        record: impl FnOnce() -> std::io::Result<()>,
+    ) -> Result<(), String> {
+        let mut touched = 0;
+        let outcome = self.cards.iter().try_for_each(|card| {
+            touched += 1;
+            card.configure(configs)
+        });
+        (outcome
+            .and_then(|()| record().map_err(|error| format!("cannot keep the policy: {error}"))))
+        .inspect_err(|_| self.cards[..touched].iter().for_each(|card| card.revert()))
+    }
+
+    /// What the node has done since the last call.
+    pub fn report(&self) -> Report {
+        let (cards, now) = (self.cards.iter().map(|card| card.report()).collect(), Instant::now());
+        let period = now.saturating_duration_since(mem::replace(&mut lock(&self.reported), now));
+        let mut report = Report { period, cards, ..Report::default() };
+        lock(&self.schedulers).fill(&mut report, now);
+        report
+    }
+
+    /// Each card's sickest and busiest flows.
+    pub fn records(&self) -> Vec<QueueRow> {
+        self.cards.iter().flat_map(|card| card.records(MOST_RECORDS / self.cards.len())).collect()
+    }
+
+    /// What its schedulers report, and are advised.
+    pub fn schedulers(&self) -> &Mutex<NodeShare> {
+        &self.schedulers
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use heddle_abi::Sizes;
+
+    use super::*;
+
+    /// It holds the number of rules of each configuration that it has been given.
+    struct Counting(&'static str, Mutex<Vec<usize>>);
+
+    impl Card for Counting {
+        fn serial(&self) -> Option<String> {
+            Some(self.0.into())
+        }
+
+        fn check(&self, _: &Configs) -> Result<(), String> {
+            Ok(())
+        }
+
+        fn configure(&self, configs: &Arc<Configs>) -> Result<(), String> {
+            let rules = configs.of(self.0).plan(Sizes::FULL).unwrap().policy.rules.len();
+            lock(&self.1).push(rules);
+            if rules < 3 { Ok(()) } else { Err("stuck".into()) }
+        }
+
+        fn revert(&self) {
+            lock(&self.1).pop();
+        }
+
+        fn report(&self) -> CardReport {
+            CardReport::default()
+        }
+
+        fn records(&self, _: usize) -> Vec<QueueRow> {
+            Vec::new()
+        }
+    }
+
+    #[test]
+    fn a_policy_takes_effect_on_all_cards_or_on_none() {
+        let cards = ["a", "b", "c"].map(|serial| Arc::new(Counting(serial, Mutex::default())));
+        let agent = Agent::new("node".into(), cards.iter().map(|it| it.clone() as _).collect());
+        let rules = |count| "[[rule]]\naction = 'drop'\n".repeat(count).into();
+        let apply = |revision, serial: &str, own| {
+            agent.apply(&Policy { revision, common: rules(1), cards: vec![(serial.into(), own)] })
+        };
+        let in_force = || cards.each_ref().map(|card| *lock(&card.1).last().unwrap());
+
+        apply(1, "C", rules(2)).unwrap();
+        for (serial, own, cause) in [
+            ("b", rules(3), "stuck"),
+            ("b", "rul = []".into(), "revision 2:1:1: unknown field `rul`"),
+            ("d", rules(1), "no card here has the serial number \"d\": they are a, b, c"),
+        ] {
+            let refusal = apply(2, serial, own).unwrap_err();
+            assert!(refusal.starts_with(cause), "{refusal}");
+            assert_eq!((agent.revision(), in_force()), (1, [1, 1, 2]));
+        }
+        agent.apply(&Policy::default()).unwrap();
+        assert_eq!((agent.revision(), in_force()), (0, [0; 3]));
+    }
+}
