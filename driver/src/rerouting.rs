@@ -103,6 +103,11 @@ impl Watch {
         }
     }
 
+    /// Whether a sweep that shows no trouble would teach it nothing.
+    pub fn is_calm(&self, in_force: u8) -> bool {
+        self.in_vain == 0 && self.route == in_force
+    }
+
     /// The flow has been given a new route.
     pub fn moved(&mut self, cause: Cause) {
         self.reroutes.count(cause);

@@ -17,7 +17,23 @@ use crate::rings::wrong_answer;
 use crate::{Counts, Result};
 
 /// What flows have gained in one sweep.
-pub(super) type Gains = FxHashMap<FlowId, Counts>;
+#[derive(Default)]
+pub(super) struct Gains {
+    /// Those that show trouble, or have been moved.
+    notable: FxHashMap<FlowId, Counts>,
+    /// Of nearly all the others, it matters only that they have sent.
+    quiet: Vec<FlowId>,
+}
+
+impl Gains {
+    fn of(&self, id: FlowId) -> Counts {
+        let quiet = || Counts {
+            packets: self.quiet.binary_search(&id).is_ok().into(),
+            ..Counts::default()
+        };
+        self.notable.get(&id).copied().unwrap_or_else(quiet)
+    }
+}
 
 /// Whether a flow is bound for a `[spray]` prefix, and its port is not the user's to set. Its key
 /// does not tell all that a rule can ask, so each rule that may take its frames counts.
@@ -37,19 +53,35 @@ fn may_reroute(policy: &Policy, Slot { key, action, .. }: &Slot) -> bool {
 }
 
 impl<B: Bus> Driver<B> {
-    /// Whether [`Self::reroute`] has any use for what this flow gains.
-    pub(super) fn is_watched(&self, id: FlowId) -> bool {
-        self.policy().settings.card.reroute_hold_ms != 0
-            || self.entries[id].slot.action.route() != 0
+    /// Keeps what [`Self::reroute`] has a use for.
+    pub(super) fn note_gain(&self, gains: &mut Gains, id: FlowId, gained: Counts) {
+        let entry = &self.entries[id];
+        let is_moved = entry.slot.action.route() != 0;
+        if self.policy().settings.card.reroute_hold_ms == 0 && !is_moved {
+            return;
+        }
+        let Counts { cnps, sequence_naks, rnr_naks, retransmissions, packets, .. } = gained;
+        let is_calm =
+            entry.history.as_ref().is_none_or(|it| it.watch.is_calm(it.record().routing.requests));
+        if is_moved || !is_calm || cnps | sequence_naks | rnr_naks | retransmissions != 0 {
+            gains.notable.insert(id, gained);
+        } else if packets > 0 {
+            gains.quiet.push(id);
+        }
     }
 
     /// Moves the flows that a sweep shows to be congested or timed out, and sends those that may
     /// no longer be rerouted back to their own port.
-    pub(super) fn reroute(&mut self, gains: &Gains, now: Duration) -> Result<()> {
-        let both_ways = gains.keys().flat_map(|&id| [Some(id), self.partner_id(id)]).flatten();
+    pub(super) fn reroute(&mut self, mut gains: Gains, now: Duration) -> Result<()> {
+        if gains.notable.is_empty() {
+            return Ok(());
+        }
+        gains.quiet.sort_unstable();
+        let both_ways =
+            gains.notable.keys().flat_map(|&id| [Some(id), self.partner_id(id)]).flatten();
         let mut suffering = Vec::new();
         for id in BTreeSet::from_iter(both_ways) {
-            let cause = self.observe(id, gains, now);
+            let cause = self.observe(id, &gains, now);
             let slot = &self.entries[id].slot;
             if cause.is_none() && slot.action.route() == 0 {
                 continue;
@@ -77,9 +109,9 @@ impl<B: Bus> Driver<B> {
             hold: Duration::from_millis(self.policy().settings.card.reroute_hold_ms.into()),
             sweep_period: self.options.sweep_period.max(self.rest.length),
         };
-        let gained = |id: Option<FlowId>| id.and_then(|id| gains.get(&id).copied());
+
         let [sent, returned] =
-            [Some(id), self.partner_id(id)].map(|id| gained(id).unwrap_or_default());
+            [Some(id), self.partner_id(id)].map(|id| id.map(|id| gains.of(id)).unwrap_or_default());
         let entry = &mut self.entries[id];
         let history = entry.history.as_mut().filter(|history| !history.record().inbound)?;
         let (wanted, in_force) = (entry.slot.action.route(), history.record().routing.requests);

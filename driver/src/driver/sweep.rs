@@ -33,15 +33,14 @@ impl<B: Bus> Driver<B> {
         for answer in answers {
             match answer {
                 Event::Swept { flow, record } if flow.0 < count => {
-                    let gained = self.absorb(flow, &record, now).filter(|_| self.is_watched(flow));
-                    gains.extend(gained.map(|gained| (flow, gained)));
+                    if let Some(gained) = self.absorb(flow, &record, now) {
+                        self.note_gain(&mut gains, flow, gained);
+                    }
                 }
                 other => return Err(wrong_answer("changed records", Some(other))),
             }
         }
-        if !gains.is_empty() {
-            self.reroute(&gains, now)?;
-        }
+        self.reroute(gains, now)?;
         Ok(began)
     }
 

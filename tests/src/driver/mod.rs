@@ -12,6 +12,7 @@ mod pairing;
 mod policy;
 mod quotas;
 mod rerouting;
+mod resting;
 mod rig;
 mod table;
 mod taps;
