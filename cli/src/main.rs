@@ -4,6 +4,7 @@ mod agent;
 mod bench;
 mod card;
 mod check;
+mod cluster;
 mod engine;
 mod fabric;
 mod files;
@@ -50,6 +51,14 @@ enum Command {
     Agent(agent::Arguments),
     #[command(flatten)]
     Operate(operate::Operate),
+    /// Lead a rack of agents, or stand by to
+    #[cfg(feature = "etcd")]
+    Controller(Box<cluster::roles::ControllerArguments>),
+    /// Lead a cluster of racks, or stand by to
+    #[cfg(feature = "etcd")]
+    Orchestrator(Box<cluster::roles::OrchestratorArguments>),
+    /// Check, change or inspect a cluster's policy
+    Policy(Box<cluster::policy::Arguments>),
     /// Measure bandwidth or latency to another host, through the scheduler
     #[cfg(feature = "verbs")]
     Perf(perf::Arguments),
@@ -69,6 +78,11 @@ fn run(command: Command, output: Output) -> Result<(), Failure> {
         Command::Operate(command) => operate::run(command, output),
         #[cfg(feature = "verbs")]
         Command::Perf(arguments) => perf::run(arguments, output),
+        #[cfg(feature = "etcd")]
+        Command::Controller(arguments) => cluster::roles::controller(*arguments, output),
+        #[cfg(feature = "etcd")]
+        Command::Orchestrator(arguments) => cluster::roles::orchestrator(*arguments, output),
+        Command::Policy(arguments) => cluster::policy::run(*arguments, output),
         Command::Check(arguments) => check::run(arguments, output),
         Command::Fabric(arguments) => fabric::run(*arguments, output),
         Command::Tune(arguments) => tune::run(*arguments, output),

@@ -1,6 +1,8 @@
 //! `heddle bench`: the product's figures, measured.
 
 mod agent;
+#[cfg(feature = "etcd")]
+mod control;
 mod datapath;
 mod fabric;
 mod lossless;
@@ -32,6 +34,9 @@ pub enum Bench {
     Scheduler(scheduler::Options),
     /// Measure what an agent with a full load of flows costs its host
     Agent(agent::Options),
+    /// Measure the control plane on a real etcd: a rollout, its traffic, and failovers
+    #[cfg(feature = "etcd")]
+    Control(control::Options),
 }
 
 pub fn run(bench: Bench, output: Output) -> Result<(), Failure> {
@@ -48,6 +53,8 @@ pub fn run(bench: Bench, output: Output) -> Result<(), Failure> {
         Bench::Fabric(options) => fabric::run(options, output),
         Bench::Spray(options) => spray::run(options, output),
         Bench::Agent(options) => agent::run(options, output),
+        #[cfg(feature = "etcd")]
+        Bench::Control(options) => control::run(options, output),
         Bench::Scheduler(options) => scheduler::run(options, output),
     }
 }

@@ -8,7 +8,7 @@ use std::time::Instant;
 use super::Configs;
 use super::state::State;
 use crate::lock;
-use crate::observe::QueueRow;
+use crate::observe::{Metrics, NodeView, Picture, QueueRow};
 use crate::sharing::NodeShare;
 use crate::telemetry::{CardReport, Policy, Report};
 
@@ -48,6 +48,7 @@ pub struct Agent {
     revision: AtomicU64,
     reported: Mutex<Instant>,
     schedulers: Mutex<NodeShare>,
+    view: Mutex<NodeView>,
 }
 
 #[derive(Default)]
@@ -70,6 +71,7 @@ impl Agent {
         revision: u64,
     ) -> Self {
         Self {
+            view: NodeView::new(&name).into(),
             name,
             cards,
             orders: orders.into(),
@@ -147,12 +149,24 @@ impl Agent {
         let period = now.saturating_duration_since(mem::replace(&mut lock(&self.reported), now));
         let mut report = Report { period, cards, ..Report::default() };
         lock(&self.schedulers).fill(&mut report, now);
+        lock(&self.view).hear(&report, now);
         report
     }
 
     /// Each card's sickest and busiest flows.
     pub fn records(&self) -> Vec<QueueRow> {
         self.cards.iter().flat_map(|card| card.records(MOST_RECORDS / self.cards.len())).collect()
+    }
+
+    /// The node as its reports show it, with its [records](Self::records).
+    pub fn picture(&self) -> Picture {
+        let records = self.records();
+        lock(&self.view).picture(records, Instant::now())
+    }
+
+    /// The sums of its reports.
+    pub fn metrics(&self) -> Metrics {
+        lock(&self.view).metrics()
     }
 
     /// What its schedulers report, and are advised.

@@ -11,7 +11,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
 use super::Configs;
-type UplinkSettings = toml::Table;
+use crate::cluster::UplinkSettings;
 
 /// A whole `heddle.toml`, with the files that it names.
 #[derive(Clone, Debug, Default)]
@@ -77,6 +77,7 @@ impl HostFile {
         });
         let configs = Configs { common, own: own.collect::<Result<_, ConfigError>>()? };
 
+        let cluster = cluster.map(|cluster| cluster.beside(file));
         Ok(Self { configs, fixed: Fixed { agent, cluster } })
     }
 }

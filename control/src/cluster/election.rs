@@ -9,8 +9,6 @@ use super::Log;
 use super::link::Door;
 use super::store::{Claim, Store, StoreError, record};
 
-/// A dead leader is replaced after about this long.
-pub const DEFAULT_LEASE: Duration = Duration::from_secs(3);
 const RETRY: Duration = Duration::from_millis(200);
 /// A seat that cannot be released in this time is left to its lease.
 const RELEASE_TIME: Duration = Duration::from_secs(1);

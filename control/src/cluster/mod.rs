@@ -8,24 +8,38 @@
 //! Each arrow above the store is a link to whichever candidate leads. Reports go up the links, and
 //! policy, advice and questions come down them. Only the orchestrator's changes are stored.
 
-#![allow(dead_code, unused_imports)] // Until the roles use the links.
-
+mod controller;
 mod election;
+#[cfg(feature = "etcd")]
+pub mod lab;
 mod link;
+mod operator;
+mod orchestrator;
+mod peer;
 mod rollout;
 mod settings;
 pub mod store;
+pub mod uplink;
+mod wire;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
-pub use election::DEFAULT_LEASE;
-pub use link::{Address, Role, Security, Tls, TlsFiles, Traffic};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+pub use controller::{Controller, ControllerStatus};
+pub use link::{Address, Links, Role, TlsFiles, Traffic};
+pub use operator::{Document, Operator, Preview, Proposal, Refusal, Revision, Trial};
+pub use orchestrator::{Orchestrator, OrchestratorStatus, RackStatus, Status};
 pub use rollout::{Change, Stage, Terms};
-pub use settings::{SetupError, UplinkSettings};
+pub use settings::{RoleSettings, SetupError, UplinkSettings};
 
 /// Takes a role's news, a line at a time.
 pub type Log = Arc<dyn Fn(&str) + Send + Sync>;
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+/// Raises this process's limit on open files to its hard limit. Each peer takes one, and the usual
+/// soft limit is 1,024.
+pub fn allow_many_links() {
+    let most = getrlimit(Resource::Nofile).maximum;
+    // If this fails, a leader says so when it cannot take a call.
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most });
 }

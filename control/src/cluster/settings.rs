@@ -2,8 +2,9 @@
 
 use std::fmt::Display;
 use std::io;
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde::Deserialize;
 
@@ -46,6 +47,39 @@ impl SetupError {
 
     pub(super) fn file<Cause: Display>(file: &Path) -> impl FnOnce(Cause) -> Self {
         |cause| Self::File { file: file.into(), cause: cause.to_string() }
+    }
+}
+
+/// What a controller and an orchestrator both need. The default is any port on loopback.
+#[derive(Clone, Debug)]
+pub struct RoleSettings {
+    /// Tells it from the other candidates, for people.
+    pub name: String,
+    /// Where those below call it.
+    pub listen: SocketAddr,
+    /// Its certificate.
+    pub tls: Option<TlsFiles>,
+    /// Allows clear text to and from other hosts.
+    pub insecure: bool,
+    /// A dead leader is replaced after about this long.
+    pub lease: Duration,
+}
+
+impl Default for RoleSettings {
+    fn default() -> Self {
+        Self {
+            name: rustix::system::uname().nodename().to_string_lossy().into(),
+            listen: (Ipv4Addr::LOCALHOST, 0).into(),
+            tls: None,
+            insecure: false,
+            lease: Duration::from_secs(3),
+        }
+    }
+}
+
+impl RoleSettings {
+    pub(super) fn security(&self, own: &Role) -> Result<Security, SetupError> {
+        Security::new(own, self.tls.as_ref(), self.insecure)
     }
 }
 

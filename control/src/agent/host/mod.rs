@@ -20,6 +20,7 @@ use super::requests::Desk;
 use super::state::State;
 use super::{Agent, Configs, HostFile, Log};
 
+use crate::cluster::uplink;
 use crate::host::Rdma;
 use crate::monitor::{self, Key};
 use crate::rpc::{Refusal, Server};
@@ -55,6 +56,8 @@ impl Host {
             Arc::new(configs),
             setup.name.take().or(fixed.agent.name.clone()).unwrap_or_else(host_name),
         );
+
+        fixed.cluster.iter().try_for_each(|cluster| cluster.check(&name))?;
 
         let (listener, _socket) = listen_to_all(&setup.socket)?;
         let web = bind(setup.listen.or(fixed.agent.listen), setup.default_address(), &log)?;
@@ -106,10 +109,14 @@ impl Host {
             runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?,
         ));
         let _entered = tasks.0.as_ref().map(Runtime::enter);
-        let (watch, (reports, _heard)) =
+        let (watch, (reports, heard)) =
             (Arc::new(Watch::new(agent.clone())), tokio::sync::watch::channel(Arc::default()));
         let dashboard = web.map(|web| serve(web, watch.clone())).transpose()?;
         tokio::spawn(watch.run(reports));
+        if let Some(cluster) = fixed.cluster.clone() {
+            let log = log.clone();
+            tokio::spawn(uplink::run(agent.clone(), cluster, heard, move |news| log(news)));
+        }
         tokio::spawn(watch::keep(history.clone(), log.clone()));
         drop(_entered);
 

@@ -9,6 +9,7 @@ use heddle_driver::config::ConfigError;
 
 use crate::agent::{DEFAULT_SOCKET, Kernel};
 
+use crate::cluster::SetupError;
 use crate::socket::ListenError;
 
 const DEFAULT_STATE: &str = "/var/lib/heddle";
@@ -67,6 +68,9 @@ pub enum StartError {
     #[error(transparent)]
     Config(#[from] ConfigError),
 
+    /// Its `[cluster]` section cannot work.
+    #[error(transparent)]
+    Cluster(#[from] SetupError),
     /// It has no socket.
     #[error(transparent)]
     Listen(#[from] ListenError),
@@ -88,6 +92,9 @@ impl StartError {
     /// Whether the options or the configuration are to blame.
     pub fn is_bad_input(&self) -> bool {
         use heddle_driver::Error::{Bus, Config};
-        matches!(self, Self::Config(_) | Self::Card(Config(_) | Bus(BusError::NotACard(_))))
+        matches!(
+            self,
+            Self::Config(_) | Self::Cluster(_) | Self::Card(Config(_) | Bus(BusError::NotACard(_)))
+        )
     }
 }

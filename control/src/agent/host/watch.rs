@@ -1,7 +1,7 @@
 //! An agent's work of each second, and what its dashboard shows of that.
 
-use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use tokio::sync::watch::Sender;
@@ -10,21 +10,19 @@ use tokio::time::{MissedTickBehavior, interval};
 
 use crate::agent::history::History;
 use crate::agent::{Agent, Log};
-use crate::lock;
 use crate::monitor::Source;
-use crate::observe::{NodeView, Picture, Scope};
+use crate::observe::{Picture, Scope};
 use crate::telemetry::Report;
 
 const PERIOD: Duration = Duration::from_secs(1);
 
 pub struct Watch {
     agent: Arc<Agent>,
-    view: Mutex<NodeView>,
 }
 
 impl Watch {
     pub fn new(agent: Arc<Agent>) -> Self {
-        Self { view: NodeView::new(agent.name()).into(), agent }
+        Self { agent }
     }
 
     /// Takes a report each period, for ever.
@@ -35,7 +33,6 @@ impl Watch {
             ticks.tick().await;
             let agent = self.agent.clone();
             let Ok(report) = spawn_blocking(move || agent.report()).await else { return };
-            lock(&self.view).hear(&report, Instant::now());
             reports.send_replace(report.into());
         }
     }
@@ -47,12 +44,11 @@ impl Source for Watch {
         if scope.is_some_and(|scope| scope != Scope::Node(agent.name().into())) {
             return Err("an agent shows only its own node: ask the orchestrator".into());
         }
-        let records = spawn_blocking(move || agent.records()).await.map_err(|it| it.to_string())?;
-        Ok(lock(&self.view).picture(records, Instant::now()))
+        spawn_blocking(move || agent.picture()).await.map_err(|it| it.to_string())
     }
 
     fn metrics(&self) -> String {
-        lock(&self.view).metrics().to_string()
+        self.agent.metrics().to_string()
     }
 }
 

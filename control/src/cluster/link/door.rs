@@ -1,5 +1,6 @@
 //! Takes calls, and finds out who makes them.
 
+use std::convert::Infallible;
 use std::io;
 use std::net::SocketAddr;
 use std::path::Path;
@@ -71,7 +72,7 @@ impl Door {
     }
 
     /// It loses no caller if it is cancelled.
-    pub async fn next(&mut self) -> Caller {
+    async fn next(&mut self) -> Caller {
         loop {
             let has_room = self.greetings.len() < MOST_GREETINGS;
             let porter = self.porter.clone();
@@ -95,8 +96,20 @@ impl Door {
         }
     }
 
+    /// Gives each caller a task, which ends when this is dropped.
+    pub async fn serve<Task>(&mut self, attend: impl Fn(Caller) -> Task) -> Infallible
+    where
+        Task: Future<Output = ()> + Send + 'static,
+    {
+        let mut tasks = JoinSet::new();
+        loop {
+            tasks.spawn(attend(self.next().await));
+            while tasks.try_join_next().is_some() {}
+        }
+    }
+
     /// Tells every caller that another leads.
-    pub async fn stand_by(&mut self) -> std::convert::Infallible {
+    pub async fn stand_by(&mut self) -> Infallible {
         loop {
             self.next().await.dismiss(Welcome::Standby).await;
         }

@@ -4,10 +4,11 @@
 mod dial;
 mod door;
 mod security;
+mod traffic;
 
 use std::convert::Infallible;
 use std::io::{self, ErrorKind};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use futures_util::StreamExt;
@@ -20,7 +21,8 @@ use tokio_util::codec::{FramedRead, LengthDelimitedCodec};
 
 pub use dial::{Address, Dialer};
 pub use door::{Caller, Door};
-pub use security::{Role, Security, Tls, TlsFiles};
+pub use security::{Role, Security, TlsFiles};
+pub use traffic::{Links, Traffic};
 
 /// Raised whenever a message changes its layout. Both ends must have the same.
 const PROTOCOL: u32 = 1;
@@ -50,25 +52,6 @@ enum Welcome {
     Leading,
     Standby,
     Refused(String),
-}
-
-/// The bytes of the frames that some links have carried.
-#[derive(Debug, Default)]
-pub struct Traffic {
-    sent: AtomicU64,
-    received: AtomicU64,
-}
-
-impl Traffic {
-    /// From this end.
-    pub fn sent(&self) -> u64 {
-        self.sent.load(Ordering::Relaxed)
-    }
-
-    /// To this end.
-    pub fn received(&self) -> u64 {
-        self.received.load(Ordering::Relaxed)
-    }
 }
 
 pub struct Link {

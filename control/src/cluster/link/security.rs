@@ -152,6 +152,10 @@ impl Tls {
         let key =
             PrivateKeyDer::from_pem_file(key_file).map_err(unread(key_file, "private key"))?;
 
+        #[allow(
+            deprecated,
+            reason = "it has no post-quantum key exchange, but builds without cmake"
+        )]
         let ring = Arc::new(ring::default_provider());
         let callers =
             WebPkiClientVerifier::builder_with_provider(roots.clone(), ring.clone()).build();

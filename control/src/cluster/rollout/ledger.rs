@@ -1,8 +1,10 @@
 //! The stored history of the policy. It alone decides which revision each rack is to have.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::time::Duration;
 
+use heddle_driver::units;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -29,8 +31,10 @@ pub enum Stage {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Terms {
     /// How long each node must go on reporting after it takes the change.
+    #[serde(rename = "watch_us", with = "units::micros")]
     pub watch: Duration,
     /// How long a stage waits for nodes that are missing or slow.
+    #[serde(rename = "patience_us", with = "units::micros")]
     pub patience: Duration,
     /// A rise in drops is what the change is for.
     pub allows_drops: bool,
@@ -69,6 +73,20 @@ impl Change {
     /// Whether its outcome is still unknown.
     pub fn is_open(&self) -> bool {
         matches!(self.stage, Stage::Trial | Stage::Spreading)
+    }
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "revision {}, by {}, ", self.revision, self.author.escape_debug())?;
+        let [rack, reason] =
+            [&self.trial_rack, &self.reason].map(|it| it.as_deref().unwrap_or_default());
+        match self.stage {
+            Stage::Trial => write!(out, "is on trial in rack {rack}"),
+            Stage::Spreading => write!(out, "is going to all racks"),
+            Stage::Done => write!(out, "is in force"),
+            Stage::RolledBack => write!(out, "was rolled back: {reason}"),
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
 use super::{Claim, Entry, Store, StoreError};
-use crate::cluster::lock;
+use crate::lock;
 
 /// Its clones are the same store. It keeps nothing when the process ends.
 #[derive(Clone, Default)]

@@ -1,0 +1,189 @@
+//! A folder in which `heddle` runs a cluster of the racks `a` and `b`.
+
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::process::{Command, Output, Stdio};
+use std::time::{Duration, Instant};
+
+use heddle_control::cluster::UplinkSettings;
+use heddle_control::cluster::lab::{LocalEtcd, Process};
+use serde_json::Value;
+use tempfile::TempDir;
+use tokio::runtime::Runtime;
+
+use crate::node::Node;
+
+/// Short enough for a test, and patient enough for a loaded machine.
+pub const TERMS: &str = "--watch 200ms --patience 120s";
+
+#[track_caller]
+pub fn until(awaited: &str, mut holds: impl FnMut() -> bool) {
+    let began = Instant::now();
+    while !holds() {
+        assert!(began.elapsed() < Duration::from_secs(120), "gave up waiting for {awaited}");
+        std::thread::sleep(Duration::from_millis(100));
+    }
+}
+
+pub fn document(rules: usize) -> String {
+    let racks = "[[rack]]\nname = 'a'\nnodes = 'a[1-2]'\n\
+                 [[rack]]\nname = 'b'\nnodes = 'b[1-2]'\naddresses = '10.2.0.0/16'\n";
+    racks.to_owned() + &"[[policy.rule]]\naction = 'drop'\n".repeat(rules)
+}
+
+/// A controller or an orchestrator.
+pub struct Role {
+    pub process: Process,
+    pub listen: SocketAddr,
+    pub http: SocketAddr,
+    log: PathBuf,
+}
+
+impl Role {
+    pub fn log(&self) -> String {
+        fs::read_to_string(&self.log).unwrap()
+    }
+
+    #[track_caller]
+    pub fn await_log(&self, words: &str) {
+        until(words, || self.log().contains(words));
+    }
+
+    pub fn exit_code(&mut self) -> Option<i32> {
+        until("its end", || self.process.0.try_wait().unwrap().is_some());
+        self.process.0.wait().unwrap().code()
+    }
+}
+
+pub struct Site {
+    pub folder: TempDir,
+    pub runtime: Runtime,
+    /// The arguments with which a role reaches its store, and an operator the orchestrators.
+    pub store: String,
+    pub operator: String,
+}
+
+impl Site {
+    pub fn new() -> Self {
+        let (folder, runtime) = (TempDir::new().unwrap(), Runtime::new().unwrap());
+        let operator = "--as ada --orchestrator unix:first,unix:second".into();
+        Self { folder, runtime, store: String::new(), operator }
+    }
+
+    pub fn with_etcd(members: usize) -> (Self, LocalEtcd) {
+        let etcd = LocalEtcd::start(members).unwrap();
+        (Self { store: format!("--etcd {}", etcd.urls().join(",")), ..Self::new() }, etcd)
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, text: impl AsRef<[u8]>) {
+        fs::write(self.path(name), text).unwrap();
+    }
+
+    pub fn command(&self, program: &str, arguments: &str) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.folder).args(arguments.split_whitespace());
+        command
+    }
+
+    pub fn heddle(&self, arguments: &str) -> Command {
+        self.command(env!("CARGO_BIN_EXE_heddle"), arguments)
+    }
+
+    /// Standard output and then standard error, of a run that exits with `code`.
+    #[track_caller]
+    pub fn run(&self, arguments: &str, code: i32) -> String {
+        let Output { status, stdout, stderr } = self.heddle(arguments).output().unwrap();
+        let printed = String::from_utf8([stdout, stderr].concat()).unwrap();
+        assert_eq!(status.code(), Some(code), "{arguments}: {printed}");
+        printed
+    }
+
+    #[track_caller]
+    pub fn policy(&self, arguments: &str, code: i32) -> String {
+        self.run(&format!("policy {arguments} {}", self.operator), code)
+    }
+
+    #[track_caller]
+    pub fn apply(&self, rules: usize, arguments: &str, code: i32) -> String {
+        self.write("cluster.toml", document(rules));
+        self.policy(&format!("apply cluster.toml {arguments}"), code)
+    }
+
+    /// Null if the command fails.
+    pub fn json(&self, arguments: &str) -> Value {
+        let output = self.heddle(&format!("policy {arguments} --json {}", self.operator)).output();
+        serde_json::from_slice(&output.unwrap().stdout).unwrap_or_default()
+    }
+
+    /// Until this many nodes are connected, whether or not a policy names them.
+    #[track_caller]
+    pub fn await_nodes(&self, count: u64) {
+        let up = |rack: &Value| {
+            let listed = |key: &str| rack[key].as_array().unwrap().len() as u64;
+            rack["current"].as_u64().unwrap() + listed("behind") + listed("unplanned")
+        };
+        until("the nodes", || {
+            self.json("status")["racks"].as_array().map(|it| it.iter().map(up).sum()) == Some(count)
+        });
+    }
+
+    /// Starts a role, with nothing added to its arguments but free ports.
+    pub fn role(&self, arguments: &str) -> Role {
+        let (log_file, log) =
+            tempfile::NamedTempFile::new_in(&self.folder).unwrap().keep().unwrap();
+        let mut command =
+            self.heddle(&format!("{arguments} --listen 127.0.0.1:0 --http 127.0.0.1:0 --json"));
+        let mut process = Process(command.stdout(Stdio::piped()).stderr(log_file).spawn().unwrap());
+        let mut line = String::new();
+        BufReader::new(process.0.stdout.take().unwrap()).read_line(&mut line).unwrap();
+        let ready: Value = serde_json::from_str(&line)
+            .unwrap_or_else(|_| panic!("{}", fs::read_to_string(&log).unwrap()));
+        let [listen, http] =
+            ["listen", "http"].map(|key| ready[key].as_str().unwrap().parse().unwrap());
+        Role { process, listen, http, log }
+    }
+
+    /// `name` is `first` or `second`.
+    pub fn orchestrator(&self, name: &str) -> Role {
+        self.role(&format!("orchestrator --name {name} --socket {name} {}", self.store))
+    }
+
+    pub fn controller(&self, rack: &str, orchestrators: &[&Role]) -> Role {
+        let above = String::from_iter(
+            orchestrators.iter().map(|it| format!(" --orchestrator {}", it.listen)),
+        );
+        self.role(&format!("controller --rack {rack} {above} {}", self.store))
+    }
+
+    /// Its rack is its name's first letter.
+    pub fn node(&self, name: &str, controllers: &[&Role]) -> Node {
+        let controllers = Vec::from_iter(controllers.iter().map(|it| it.listen));
+        Node::start(&self.runtime, name, UplinkSettings::local(&name[..1], &controllers))
+    }
+
+    /// A controller for each rack, and all four nodes.
+    pub fn racks(&self, orchestrators: &[&Role]) -> ([Role; 2], [Node; 4]) {
+        let [a, b] = ["a", "b"].map(|rack| self.controller(rack, orchestrators));
+        let nodes = [("a1", &a), ("a2", &a), ("b1", &b), ("b2", &b)];
+        let nodes = nodes.map(|(name, controller)| self.node(name, &[controller]));
+        self.await_nodes(4);
+        ([a, b], nodes)
+    }
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, words: &str) {
+    let squeezed = Vec::from_iter(text.split_whitespace()).join(" ");
+    assert!(squeezed.contains(words), "{words:?} is not in:\n{text}");
+}
+
+#[track_caller]
+pub fn await_rules(nodes: &[Node], rules: usize) {
+    until("the cards' rules", || nodes.iter().all(|node| node.rules() == rules));
+}
