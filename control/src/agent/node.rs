@@ -153,9 +153,19 @@ impl Agent {
         report
     }
 
-    /// Each card's sickest and busiest flows.
+    /// Each card's sickest and busiest flows, with what their schedulers say of them.
     pub fn records(&self) -> Vec<QueueRow> {
-        self.cards.iter().flat_map(|card| card.records(MOST_RECORDS / self.cards.len())).collect()
+        let rows = self.cards.iter().flat_map(|card| card.records(MOST_RECORDS / self.cards.len()));
+        let mut rows = Vec::from_iter(rows);
+        for (scheduler, record) in lock(&self.schedulers).records() {
+            let to = (record.peer, record.peer_qp);
+            if let Some(row) =
+                rows.iter_mut().find(|it| (it.destination, Some(it.destination_qp)) == to)
+            {
+                row.scheduled = Some((scheduler.name.clone(), record.clone()));
+            }
+        }
+        rows
     }
 
     /// The node as its reports show it, with its [records](Self::records).

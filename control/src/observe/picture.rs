@@ -9,6 +9,7 @@ use heddle_driver::Counts;
 use serde::{Deserialize, Serialize};
 
 use super::{Census, Health, Sample, Traffic, Troubles, Vitals};
+use crate::sharing::QueueRecord;
 use crate::telemetry::Totals;
 
 /// What to look at.
@@ -147,4 +148,6 @@ pub struct QueueRow {
     pub reroutes: u64,
     /// The time since its last frame.
     pub idle: Option<Duration>,
+    /// The name of the scheduler that sends on it, and that scheduler's own record of it.
+    pub scheduled: Option<(String, QueueRecord)>,
 }

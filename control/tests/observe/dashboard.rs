@@ -58,6 +58,7 @@ fn a_link_that_degrades_shows_live_and_clicks_lead_to_its_queue_record() {
     browser.click("#records tbody a");
     browser.wait_for("#record h2", "10.0.3.6 QP 0x13");
     browser.wait_for("#record dl div", "Retransmissions123,456");
+    browser.wait_for("#record dl div", "Window250 kB");
     wait_for_view(&browser, "gpu2-6");
     browser.screenshot("record");
 

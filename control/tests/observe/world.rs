@@ -9,8 +9,10 @@ use heddle_control::monitor::{self, Key, Source};
 use heddle_control::observe::{
     ClusterView, NodeView, Picture, QueueRow, RackSummary, RackView, Scope,
 };
+use heddle_control::sharing::QueueRecord;
 use heddle_control::telemetry::{CardReport, PeerReport, Report, Totals};
 use heddle_driver::Counts;
+use heddle_scheduler::numa::{NodeId, Place};
 use tokio::runtime::Runtime;
 
 pub const SECOND: Duration = Duration::from_secs(1);
@@ -55,7 +57,7 @@ pub struct World {
     pub now: Instant,
     pub cluster: ClusterView,
     pub racks: Vec<RackView>,
-    /// The agents that have been asked for: only those of [`Self::lossy`]'s rack.
+    /// Only those of [`Self::lossy`]'s rack, into which the tests drill down.
     pub agents: HashMap<String, NodeView>,
     /// The node whose link loses packets, both ways.
     pub lossy: At,
@@ -173,8 +175,26 @@ impl World {
             error: None,
             reroutes: 0,
             idle: Some(Duration::from_micros(3)),
+            scheduled: Some((format!("{}rank3", self.prefix), scheduled(peer.address, qp))),
         };
         card.peers.iter().zip(0x11..).map(record).collect()
+    }
+}
+
+fn scheduled(peer: IpAddr, peer_qp: u32) -> QueueRecord {
+    QueueRecord {
+        qp: peer_qp + 0x100,
+        peer,
+        peer_qp: Some(peer_qp),
+        flow_label: 0x2a,
+        replacements: 1,
+        place: Place { node: NodeId(1), core: 17 },
+        heat: 0.9,
+        window: 250_000,
+        in_flight: 128_000,
+        weight: 1.5,
+        bytes: 0,
+        ce_marks: 0,
     }
 }
 

@@ -10,7 +10,7 @@ use crate::views::{HeatMap, Series, Stroke, timeline};
 
 /// The heat map stands beside the two others.
 const HEAT_MAP_HEIGHT: usize = 510;
-const HEIGHT: usize = 220;
+const HEIGHT: usize = 228;
 /// The time that a chart spans while the history is shorter.
 const LEAST_SPAN_SECONDS: f32 = 30.0;
 /// Nothing was heard between samples that are further apart.

@@ -7,6 +7,7 @@ use maud::{Markup, html};
 
 use super::{links, units};
 use crate::observe::{Health, QueueRow, Share};
+use crate::sharing::QueueRecord;
 
 const MOST_ROWS: usize = 256;
 
@@ -17,9 +18,9 @@ pub fn table(node: &str, records: Option<&Vec<QueueRow>>) -> Markup {
             h2 { "Queue records " small { "the sickest, and then the busiest" } }
             @match records {
                 None => p.note {
-                    "These name each user's processes, so they show only at the address, ending in "
-                    code { "#key=…" } ", that this server printed when it started. "
-                    "For an agent, " code { "sudo heddle status" } " shows it too."
+                    "These name each user's processes, so they show only at the address that ends in "
+                    code { "#key=…" } ". " code { "sudo heddle status" } " shows an agent's. "
+                    "A controller and an orchestrator print theirs when they start."
                 },
                 Some(records) if records.is_empty() => p.note { "The cards have no flows." },
                 Some(records) => (rows(node, records)),
@@ -65,7 +66,11 @@ pub fn one(records: &[QueueRow], qp: &str) -> Markup {
             @match records.iter().find(|row| name(row) == qp) {
                 Some(row) => {
                     h2 { "Queue record of " (end(row.destination, Some(row.destination_qp))) }
-                    dl { @for (label, fact) in facts(row) { div { dt { (label) } dd { (fact) } } } }
+                    (list(facts(row)))
+                    @if let Some((scheduler, record)) = &row.scheduled {
+                        h2 { "As scheduler " (scheduler) " has it" }
+                        (list(scheduled_facts(record)))
+                    }
                 }
                 None => {
                     h2 { "Queue record" }
@@ -74,6 +79,22 @@ pub fn one(records: &[QueueRow], qp: &str) -> Markup {
             }
         }
     }
+}
+
+fn list(facts: impl IntoIterator<Item = (&'static str, String)>) -> Markup {
+    html! { dl { @for (label, fact) in facts { div { dt { (label) } dd { (fact) } } } } }
+}
+
+fn scheduled_facts(record: &QueueRecord) -> [(&'static str, String); 7] {
+    [
+        ("Window", units::size(record.window)),
+        ("In flight", units::size(record.in_flight)),
+        ("Weight", format!("{:.2}", record.weight)),
+        ("Heat", format!("{:.2}", record.heat)),
+        ("Place", format!("node {}, core {}", record.place.node.0, record.place.core)),
+        ("Flow label", format!("{:#x}", record.flow_label)),
+        ("Replacements", units::count(record.replacements)),
+    ]
 }
 
 fn facts(row: &QueueRow) -> impl Iterator<Item = (&'static str, String)> {

@@ -48,6 +48,7 @@ impl Book {
             error: (counts.fatal_naks > 0).then(|| format!("{:?}", flow.last_fatal)),
             reroutes: reroutes.congested + reroutes.timed_out,
             idle: now.duration_since(note.last_seen).try_into().ok(),
+            scheduled: None,
         })
     }
 }
