@@ -49,6 +49,11 @@ fn tenants_share_records_move_and_a_deadlock_is_named() {
 }
 
 #[test]
+fn a_schedulers_report_reaches_its_agent() {
+    play(&bed("", ""), "report", "10.0.0.2");
+}
+
+#[test]
 fn qps_on_cut_paths_are_replaced() {
     let bed = bed("[switch]\npaths = [{}, {}, {}, {}]", "");
     bed.cards.order(Command::Cut { path: 0 });

@@ -4,6 +4,8 @@ use std::fmt::Write;
 
 use heddle_control::agent::{CardStatus, Status, TenantStatus};
 
+use heddle_control::sharing::SchedulerStatus;
+
 use crate::output::{plain, table};
 use crate::pairs;
 
@@ -12,6 +14,7 @@ pub fn text(status: &Status) -> String {
     field(&mut text, 1, "Policy from", &source(status));
     status.dashboard.iter().for_each(|address| field(&mut text, 1, "Dashboard", address));
     status.cards.iter().for_each(|it| card(&mut text, it));
+    status.schedulers.iter().for_each(|it| scheduler(&mut text, it));
     text
 }
 
@@ -72,6 +75,15 @@ fn card(text: &mut String, card: &CardStatus) {
     if !card.pairs.is_empty() {
         block(text, "Pairs", &pairs::tables(&card.pairs));
     }
+}
+
+fn scheduler(text: &mut String, it: &SchedulerStatus) {
+    *text += &format!("Scheduler '{}'\n", plain(&it.name));
+    let mut line = |name: &str, value: String| field(text, 1, name, &value);
+    line("Process", format!("{} of user {}", it.client.pid, it.client.uid));
+    line("QPs", format!("{} held, {} awaited", it.qps, it.qps_awaited));
+    line("Share of the rack's QPs", it.most_qps.map_or("no limit".into(), |it| it.to_string()));
+    line("Registered bytes", it.registered_bytes.to_string());
 }
 
 fn state(card: &CardStatus) -> String {

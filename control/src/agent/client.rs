@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use heddle_abi::FlowKey;
 use heddle_driver::Pair;
+use heddle_scheduler::report::{Advice, Report};
 use heddle_scheduler::{Card, CardError, FlowNews};
 
 use super::{Captured, Filter, FlowRecord, News, Request};
@@ -56,5 +57,9 @@ impl Card for AgentCard {
         let new = new.iter().map(|pair| (pair.key.into(), pair.src_qp.0)).collect();
         let gone = gone.iter().map(|&key| key.into()).collect();
         Ok(rpc::call(&self.socket, &Request::Pair { new, gone }, Duration::ZERO)?)
+    }
+
+    fn share(&mut self, report: Report) -> Result<Option<Advice>, CardError> {
+        Ok(rpc::call(&self.socket, &Request::Scheduler { report: report.into() }, Duration::ZERO)?)
     }
 }

@@ -157,14 +157,7 @@ impl Agent {
     pub fn records(&self) -> Vec<QueueRow> {
         let rows = self.cards.iter().flat_map(|card| card.records(MOST_RECORDS / self.cards.len()));
         let mut rows = Vec::from_iter(rows);
-        for (scheduler, record) in lock(&self.schedulers).records() {
-            let to = (record.peer, record.peer_qp);
-            if let Some(row) =
-                rows.iter_mut().find(|it| (it.destination, Some(it.destination_qp)) == to)
-            {
-                row.scheduled = Some((scheduler.name.clone(), record.clone()));
-            }
-        }
+        lock(&self.schedulers).annotate(&mut rows);
         rows
     }
 

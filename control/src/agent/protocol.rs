@@ -11,6 +11,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Filter, FlowRecord, Key};
+use crate::sharing::{SchedulerReport, SchedulerStatus};
 
 /// A request to an agent. A `card` is a serial number, a PCI address or an RDMA device; none means all.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -45,6 +46,8 @@ pub enum Request {
     /// Ends the pairs that the flows which are `gone` are in. Then it records `new` ones: each as one
     /// direction, and the QP that sends it.
     Pair { new: Vec<(Key, u32)>, gone: Vec<Key> },
+    /// Takes a scheduler's report, and gives its [`Advice`](crate::sharing::Advice).
+    Scheduler { report: Box<SchedulerReport> },
 }
 
 /// The flows that have changed. Of those that have ended, a card keeps the last 4,096 for this.
@@ -69,6 +72,8 @@ pub struct Status {
     pub dashboard: Option<String>,
     /// Its cards.
     pub cards: Vec<CardStatus>,
+    /// The schedulers that report to it. An unprivileged user sees only its own.
+    pub schedulers: Vec<SchedulerStatus>,
 }
 
 /// A card's state.

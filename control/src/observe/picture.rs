@@ -136,6 +136,8 @@ pub struct QueueRow {
     pub transport: String,
     /// The process on this node that owns it, such as `python3 (4021)`.
     pub process: Option<String>,
+    /// That process's user.
+    pub uid: Option<u32>,
     /// That process's Slurm job or container.
     pub job: Option<String>,
     /// Bits a second, lately.

@@ -22,7 +22,7 @@ pub use heddle_scheduler::memory::Listing;
 pub use heddle_scheduler::report::{
     Activity, Advice, PeerWeight, QueueRecord, Report as SchedulerReport,
 };
-pub use node::{MOST_SCHEDULERS, NodeShare, TooMany};
+pub use node::{MOST_SCHEDULERS, NodeShare, SchedulerStatus, TooMany};
 pub use rack::{RackShare, SchedulerRegions};
 
 /// A scheduler that waits for another, by name, and the QP's number.

@@ -6,11 +6,13 @@ use std::mem;
 use std::time::{Duration, Instant};
 
 use rustc_hash::FxBuildHasher;
+use serde::{Deserialize, Serialize};
 
 use super::{
     Advice, Client, Listing, PeerWeight, QueueRecord, SchedulerReport, SchedulerSummary, fair,
     weights,
 };
+use crate::observe::QueueRow;
 use crate::telemetry::Report;
 
 /// The most schedulers that an agent keeps.
@@ -24,6 +26,23 @@ const PATIENCE: Duration = Duration::from_secs(10);
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the agent follows {MOST_SCHEDULERS} schedulers, and this user has its share: close one")]
 pub struct TooMany;
+
+/// A scheduler, as of its last report.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct SchedulerStatus {
+    /// What it and its peers call it.
+    pub name: String,
+    /// Whose it is.
+    pub client: Client,
+    /// The QPs that it holds.
+    pub qps: u32,
+    /// Those that it wants beside them.
+    pub qps_awaited: u32,
+    /// Its share of the rack's budget, if there is one.
+    pub most_qps: Option<u32>,
+    /// The size of the regions that it has listed.
+    pub registered_bytes: u64,
+}
 
 /// What an agent keeps of its schedulers' reports, and of its rack's advice.
 #[derive(Default)]
@@ -63,10 +82,7 @@ impl NodeShare {
         let weights =
             (!mem::replace(&mut scheduler.has_weights, true)).then(|| self.weights.clone());
         let place = self.schedulers.range(..key).count();
-        let most_qps = self.most_qps.map(|most| {
-            fair::by_owner(fair::allowances, most, self.demands(SchedulerSummary::demand))[place]
-        });
-        Ok(Advice { most_qps, weights, wants_regions })
+        Ok(Advice { most_qps: self.shares().map(|shares| shares[place]), weights, wants_regions })
     }
 
     /// Puts what is new into the node's report, and forgets the schedulers that have gone.
@@ -98,9 +114,37 @@ impl NodeShare {
         }
     }
 
-    /// The queue records of the last reports, each with its scheduler.
-    pub fn records(&self) -> impl Iterator<Item = (&SchedulerSummary, &QueueRecord)> {
-        self.schedulers.values().flat_map(|it| it.records.iter().map(|record| (&it.next, record)))
+    /// The schedulers of one user, or of all.
+    pub fn statuses(&self, user: Option<u32>) -> Vec<SchedulerStatus> {
+        let shares = self.shares();
+        let all = self.schedulers.values().enumerate().map(|(place, it)| SchedulerStatus {
+            name: it.next.name.clone(),
+            client: it.next.client,
+            qps: it.next.qps,
+            qps_awaited: it.next.qps_awaited,
+            most_qps: shares.as_ref().map(|shares| shares[place]),
+            registered_bytes: (it.regions.iter().flatten())
+                .fold(0, |sum, region| region.bytes.saturating_add(sum)),
+        });
+        all.filter(|it| user.is_none_or(|uid| uid == it.client.uid)).collect()
+    }
+
+    /// Gives each flow its QP's queue record. A scheduler is believed only about its own user's flows.
+    pub fn annotate(&self, rows: &mut [QueueRow]) {
+        let records = self.schedulers.iter().flat_map(|((uid, name), scheduler)| {
+            scheduler.records.iter().map(move |it| ((Some(*uid), it.peer, it.peer_qp), (name, it)))
+        });
+        let records = BTreeMap::from_iter(records);
+        for row in rows {
+            let record = records.get(&(row.uid, row.destination, Some(row.destination_qp)));
+            row.scheduled = record.map(|&(name, record)| (name.clone(), record.clone()));
+        }
+    }
+
+    /// Each scheduler's QPs, if the rack has a budget.
+    fn shares(&self) -> Option<Vec<u32>> {
+        let demands = self.demands(SchedulerSummary::demand);
+        self.most_qps.map(|most| fair::by_owner(fair::allowances, most, demands))
     }
 
     fn demands(&self, of: fn(&SchedulerSummary) -> u32) -> impl Iterator<Item = (u32, u32)> {

@@ -164,6 +164,7 @@ impl World {
             destination_qp: qp,
             transport: "RC".into(),
             process: Some(format!("{}train.py (4021)", self.prefix)),
+            uid: Some(1000),
             job: Some(format!("{}77", self.prefix)),
             rate: 8 * peer.bytes,
             counts: Counts {

@@ -24,6 +24,7 @@ fn main() {
         "tenants" => sharing::tenants,
         "placement" => sharing::placement,
         "deadlock" => sharing::deadlock,
+        "report" => sharing::report,
         "cut" => fabric::cut,
         "window" => fabric::window,
         _ => panic!("no scenario is named {name}"),

@@ -1,9 +1,11 @@
-//! Tenants, NUMA nodes, and waiting for each other.
+//! Tenants, NUMA nodes, waiting for each other, and reporting to the agent.
 
 use std::num::NonZeroU32;
 use std::thread;
 use std::time::Duration;
 
+use heddle_control::agent::{DEFAULT_SOCKET, Request, Status};
+use heddle_control::rpc;
 use heddle_scheduler::numa::{self, NodeId};
 use heddle_scheduler::policy::Limits;
 use heddle_scheduler::policy::deadlock::Cause;
@@ -79,4 +81,27 @@ pub fn deadlock(peer: Peer) {
     });
     wait_for("its end", || peer.scheduler.deadlocks().is_empty().then_some(()));
     peer.meet_again();
+}
+
+/// The guest's agent comes to know this process's QPs and its registered memory, and their end.
+pub fn report(peer: Peer) {
+    let await_report = |qps| {
+        wait_for("the agent to have the scheduler's report", || {
+            let request = Request::Status { card: None };
+            let Status { schedulers, .. } =
+                rpc::call(DEFAULT_SOCKET.as_ref(), &request, Duration::ZERO).unwrap();
+            let registered = peer.scheduler.pool().statistics().registered_bytes as u64;
+            let own = schedulers.into_iter().find(|it| it.client.pid == std::process::id());
+            own.filter(|it| (it.qps, it.registered_bytes) == (qps, registered))
+        })
+    };
+    let channel = peer.channel(SLOW);
+    peer.transfer(&channel, &[30_000; 2], |_| {});
+    let first = await_report(3);
+
+    let _adopted = peer.scheduler.pool().adopt(vec![1u8; 8192]).unwrap();
+    assert!(await_report(3).registered_bytes > first.registered_bytes);
+    peer.meet_again();
+    drop(channel);
+    await_report(0);
 }

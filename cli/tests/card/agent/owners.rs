@@ -12,7 +12,9 @@ use heddle_abi::opcode::RC_SEND_ONLY;
 use heddle_abi::{Psn, Qpn};
 use heddle_control::agent::{AgentCard, Host, Kernel, Setup};
 use heddle_control::host::{KernelQp, Owner, RdmaDevice};
+use heddle_control::sharing::{Advice, QueueRecord, SchedulerReport};
 use heddle_scheduler::Card;
+use heddle_scheduler::numa::{NodeId, Place};
 
 use super::*;
 use crate::running::{Nic, order};
@@ -236,4 +238,39 @@ fn a_user_sees_and_steers_only_its_own_flows() {
     assert_eq!(bed.send(0x31, 1), frame(0x31).build());
     as_nobody("steer 10.0.0.2 0x30 --undo").unwrap();
     assert_eq!(bed.send(0x30, 1), frame(0x30).build());
+}
+
+#[test]
+fn a_scheduler_is_advised_and_describes_only_its_own_users_flows() {
+    let bed = Bed::new();
+    let uid = fs::metadata(bed.folder.0.path()).unwrap().uid();
+    bed.converse(0x20, 0x30, 7, uid);
+    bed.converse(0x21, 0x31, 8, uid + 1);
+    let agent = bed.host.as_ref().unwrap().agent();
+    agent.schedulers().lock().unwrap().advise(Advice { most_qps: Some(9), ..Advice::default() });
+
+    let record = |qp: u32| QueueRecord {
+        qp,
+        peer: [10, 0, 0, 2].into(),
+        peer_qp: Some(qp + 0x10),
+        flow_label: 1,
+        replacements: 0,
+        place: Place { node: NodeId(0), core: 0 },
+        heat: 0.0,
+        window: 8192,
+        in_flight: 0,
+        weight: 1.0,
+        bytes: 0,
+        ce_marks: 0,
+    };
+    let records = vec![record(0x20), record(0x21)];
+    let mut card = AgentCard::open(bed.folder.0.path().join("agent")).unwrap();
+    let advice = card.share(SchedulerReport { qps: 2, records, ..Default::default() }).unwrap();
+    assert_eq!(advice.unwrap().most_qps, Some(9));
+
+    let described = agent.records().into_iter().filter_map(|row| Some(row.scheduled?.1));
+    assert_eq!(Vec::from_iter(described), [record(0x20)]);
+    let status = &ask(&bed.folder, "status")["schedulers"][0];
+    assert!(status["qps"] == 2 && status["client"]["pid"] == std::process::id(), "{status}");
+    assert!(agent.schedulers().lock().unwrap().statuses(Some(uid + 1)).is_empty());
 }

@@ -1,7 +1,7 @@
 //! The agent's answers, and who may have each.
 //!
 //! Root and the agent's own user may ask for anything. Any other user has the links' state and the
-//! counters, as `ibstat` and `ethtool` give them, and the flows of that user's own processes.
+//! counters, as `ibstat` and `ethtool` give them, and the flows and schedulers of that user's own processes.
 
 mod capture;
 mod drain;
@@ -10,6 +10,7 @@ mod flows;
 use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use heddle_driver::Result;
 
@@ -19,6 +20,7 @@ use super::settings::Fixed;
 use super::{Agent, CardStatus, Counters, HostFile, Log, Request, Rules, Status};
 use crate::lock;
 use crate::rpc::{Caller, Refusal, Reply};
+use crate::sharing::Client;
 
 /// All that a client's thread needs.
 pub struct Desk {
@@ -49,6 +51,11 @@ impl Desk {
             }
             Request::News { since } => reply.send(Ok(self.news(&since, user))),
             Request::Pair { new, gone } => reply.send(self.pair(new, gone, user)),
+            Request::Scheduler { report } => {
+                let client = Client { uid: caller.uid, pid: caller.pid };
+                let advice = lock(self.agent.schedulers()).hear(client, *report, Instant::now());
+                reply.send(advice.map_err(Refusal::failed))
+            }
             _ if user.is_some() => {
                 reply.end(Err(Refusal::failed("only root and the agent's own user may do that")))
             }
@@ -100,12 +107,14 @@ impl Desk {
                 CardStatus { addresses, tenants, pairs, lldp, ..status }
             }
         });
+        let schedulers = lock(self.agent.schedulers()).statuses(user);
         Ok(Status {
             node: self.agent.name().into(),
             config: self.config.clone(),
             cluster_revision: Some(self.agent.revision()).filter(|&revision| revision != 0),
             dashboard: self.dashboard.clone().filter(|_| user.is_none()),
             cards: cards.collect(),
+            schedulers,
         })
     }
 

@@ -42,6 +42,7 @@ impl Book {
                 known => format!("{known:?}").to_uppercase(),
             },
             process: owner.map(|it| format!("{} ({})", it.command, it.pid)),
+            uid: owner.map(|it| it.uid),
             job: owner.and_then(|it| it.job.clone().or_else(|| it.container.clone())),
             rate: note.rate(now),
             counts,
