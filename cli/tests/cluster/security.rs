@@ -1,5 +1,6 @@
 //! Who is let in.
 
+use std::fs::File;
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
@@ -8,6 +9,12 @@ use heddle_control::cluster::lab::{LocalEtcd, free_addresses};
 
 use crate::node::Node;
 use crate::site::{Site, TERMS, assert_has, await_rules, until};
+
+/// An operator's first frame to the orchestrator, whose layout no release may change.
+fn hello(protocol: u8, operator: &str) -> Vec<u8> {
+    let length = operator.len() as u8;
+    [&[0, 0, 0, length + 4, protocol, 3, length], operator.as_bytes(), &[2]].concat()
+}
 
 #[test]
 fn with_tls_every_link_needs_a_certificate_of_the_cluster_for_its_role() {
@@ -45,6 +52,17 @@ fn with_tls_every_link_needs_a_certificate_of_the_cluster_for_its_role() {
 
     assert_has(&site.run(&format!("policy abort {above} --as a1 {a1}"), 2), "a1.operator.heddle");
     assert_has(&site.run(&format!("policy abort {above}"), 1), "only one end uses TLS");
+
+    // `heddle` checks its own certificate, so another client must ask for more than it has.
+    site.write("hello", hello(1, "a1"));
+    let client =
+        format!("s_client -quiet -connect {} -cert a1.pem -key a1.key", orchestrator.listen);
+    let input = File::open(site.path("hello")).unwrap();
+    let answer = site.command("openssl", &client).stdin(input).output().unwrap().stdout;
+    assert_has(
+        &String::from_utf8_lossy(&answer),
+        "the certificate lacks the name a1.operator.heddle",
+    );
 }
 
 #[test]
@@ -65,6 +83,9 @@ fn without_tls_only_the_socket_serves_operators_and_strays_are_turned_away() {
     browser.write_all(b"GET / HTTP/1.1\r\n\r\n").unwrap();
     assert_eq!(browser.read(&mut [0]).unwrap_or_default(), 0);
     a.await_log("it speaks another protocol");
+    let mut newer = TcpStream::connect(orchestrator.listen).unwrap();
+    newer.write_all(&hello(2, "ada")).unwrap();
+    orchestrator.await_log("speaks protocol 2, and the orchestrator 1: upgrade the older one");
 }
 
 #[test]

@@ -102,7 +102,7 @@ impl Rig {
             match self.operator.status().await {
                 Ok(status) if holds(&status) => return Ok(status),
                 _ if began.elapsed() < PATIENCE => {
-                    tokio::time::sleep(Duration::from_millis(50)).await
+                    tokio::time::sleep(Duration::from_millis(100)).await
                 }
                 Ok(status) => {
                     bail!("gave up waiting for {awaited}, with {} agents up", status.current())
