@@ -2,6 +2,7 @@
 
 mod agent;
 mod bench;
+mod capture;
 mod card;
 mod check;
 mod cluster;
@@ -51,6 +52,8 @@ enum Command {
     Agent(agent::Arguments),
     #[command(flatten)]
     Operate(operate::Operate),
+    /// Write frames that cross the cards as pcapng, for Wireshark
+    Capture(capture::Arguments),
     /// Lead a rack of agents, or stand by to
     #[cfg(feature = "etcd")]
     Controller(Box<cluster::roles::ControllerArguments>),
@@ -74,6 +77,7 @@ fn run(command: Command, output: Output) -> Result<(), Failure> {
     match command {
         Command::Bench(command) => bench::run(command, output),
         Command::Agent(arguments) => agent::run(arguments),
+        Command::Capture(arguments) => capture::run(arguments, output),
         Command::Card(arguments) => card::run(*arguments, output),
         Command::Operate(command) => operate::run(command, output),
         #[cfg(feature = "verbs")]

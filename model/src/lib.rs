@@ -35,6 +35,7 @@ pub use card::Card;
 pub use host::Request;
 pub use parser::{Offsets, Parsed, Traits, parse, parse_headers};
 pub use receive::Verdict;
+pub use spray::wire::unwrap_mirrored;
 pub use stored::Stored;
 
 /// The time of what is not going to happen.

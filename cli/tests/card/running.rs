@@ -23,8 +23,12 @@ pub struct Running {
 }
 
 impl Running {
-    pub fn start(mut command: Command, ready: &str) -> Self {
-        let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    pub fn start(command: Command, ready: &str) -> Self {
+        Self::writing_to(Stdio::null(), command, ready)
+    }
+
+    pub fn writing_to(out: Stdio, mut command: Command, ready: &str) -> Self {
+        let mut child = command.stdout(out).stderr(Stdio::piped()).spawn().unwrap();
         let errors = BufReader::new(child.stderr.take().unwrap()).lines();
         let mut running = Self { child, errors };
         running.expect(ready);
@@ -56,9 +60,16 @@ impl Running {
     }
 
     /// Sends Ctrl-C, which must end it well.
-    pub fn interrupt(mut self) {
+    pub fn interrupt(self) {
         self.signal("INT");
-        assert!(self.child.wait().unwrap().success());
+        self.succeeds();
+    }
+
+    /// Waits until it ends, which must be well. Returns the rest of its standard error.
+    pub fn succeeds(mut self) -> String {
+        let rest = Vec::from_iter(self.errors.by_ref().map(Result::unwrap)).join("\n");
+        assert!(self.child.wait().unwrap().success(), "{rest}");
+        rest
     }
 }
 

@@ -21,9 +21,13 @@ pub fn flows(
     rpc::stream(socket, &Request::Flows { card, filter })
 }
 
-/// The frames that one card, or every card, mirrors from now on.
-pub fn frames(socket: &Path, card: Option<String>) -> Result<Stream<Captured>, CallError> {
-    rpc::stream(socket, &Request::Capture { card })
+/// The frames of one card, or of every card, from now on: those of a match, or that rules mirror.
+pub fn frames(
+    socket: &Path,
+    card: Option<String>,
+    matching: Option<String>,
+) -> Result<Stream<Captured>, CallError> {
+    rpc::stream(socket, &Request::Capture { card, matching })
 }
 
 /// The cards of the agent at a socket. It outlasts that agent's restarts.

@@ -30,8 +30,9 @@ pub enum Request {
         #[serde(default)]
         filter: Filter,
     },
-    /// Gives a stream of [`Captured`] frames, for as long as the client reads.
-    Capture { card: Option<String> },
+    /// Gives a stream of [`Captured`] frames, for as long as the client reads: those of a
+    /// [match](heddle_driver::config::parse_match), or else those that rules mirror.
+    Capture { card: Option<String>, matching: Option<String> },
     /// Reads the configuration again, and gives the [`Status`].
     Reload,
     /// Ends all spraying without loss within the timeout, and gives the [`Status`].
@@ -199,7 +200,7 @@ pub struct Mirrored {
     pub length: usize,
     /// The card did not send it on.
     pub dropped: bool,
-    /// It, as it was received.
+    /// It, as it was received; if it was sprayed, unwrapped.
     #[serde(with = "hex")]
     pub bytes: Vec<u8>,
 }
@@ -211,6 +212,15 @@ pub struct Captured {
     pub card: Arc<str>,
     /// Its next frame, if one has come.
     pub frame: Option<Mirrored>,
-    /// Its frames so far for which the client was too slow.
-    pub lost: u64,
+    /// What each of its ports has lost so far: the host's, then the fabric's.
+    pub lost: [Lost; 2],
+}
+
+/// The frames that a capture lacks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Lost {
+    /// Those for which the card had no buffer, whichever capture they were for.
+    pub by_card: u64,
+    /// Those for which the client was too slow.
+    pub by_agent: u64,
 }

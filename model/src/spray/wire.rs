@@ -152,6 +152,15 @@ pub fn unwrap(frame: &mut Vec<u8>) {
     frame.truncate(end.max(MIN_FRAME));
 }
 
+/// Unwraps a frame that a spraying card has mirrored from its fabric port, if it is wrapped.
+pub fn unwrap_mirrored(frame: &mut Vec<u8>) {
+    let parsed = parse_headers(frame, PortId::Fabric);
+    let message = parsed.is_to_card().then(|| Message::read(frame, &parsed)).flatten();
+    if message.is_some_and(|message| message.trailer.kind == Kind::Data) {
+        unwrap(frame);
+    }
+}
+
 /// Gives a datagram these ports, checksum, ECN field and flow label, and adds to its lengths.
 /// Returns its old UDP header and flow label.
 fn exchange(

@@ -1,9 +1,10 @@
 //! Capture files: [`Reader`] streams their records, a [`Decoder`] finds the Ethernet frame in each,
-//! and [`Writer`] writes frames back.
+//! and [`Writer`] and [`NgWriter`] write frames back.
 
 mod error;
 mod frame;
 mod mirror;
+mod ng_writer;
 mod pcap;
 mod pcapng;
 mod reader;
@@ -14,6 +15,7 @@ use std::time::Duration;
 
 pub use error::{CaptureError, Problem};
 pub use frame::{Decoder, Frame, Wrapped};
+pub use ng_writer::{Direction, NgWriter, Sighting};
 pub use pcap_parser::Linktype;
 pub use reader::Reader;
 pub use writer::Writer;

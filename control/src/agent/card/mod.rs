@@ -10,4 +10,5 @@ mod station;
 pub use book::Naming;
 pub use driven::Driven;
 pub use keeper::Surroundings;
+pub use mirror::Feed;
 pub use station::Station;

@@ -62,7 +62,7 @@ impl Desk {
             Request::Rules { card } => {
                 reply.send(self.ask_each(&card, Driven::rules).map(|cards| Rules { cards }))
             }
-            Request::Capture { card } => self.capture(&card, reply),
+            Request::Capture { card, matching } => self.capture(&card, matching, reply),
             Request::Reload => reply.send(self.reload().and_then(|()| self.status(&None, None))),
             Request::Drain { card, timeout } => {
                 reply.send(self.drain(&card, timeout).and_then(|()| self.status(&card, None)))
