@@ -1,5 +1,6 @@
 //! `heddle policy`.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -8,6 +9,7 @@ use heddle_control::cluster::{
     Address, Change, Document, Operator, Preview, Proposal, Refusal, Stage, Terms, Trial,
 };
 use heddle_control::plan::Plan;
+use heddle_control::telemetry::Policy;
 use heddle_driver::units;
 use serde_json::json;
 
@@ -33,6 +35,8 @@ pub struct Arguments {
 enum Command {
     /// Accept or refuse a cluster.toml, with no orchestrator
     Check { file: PathBuf },
+    /// Print the configurations that a cluster.toml gives a node's cards, with computed routes
+    Expand { file: PathBuf, node: String },
     /// Show what a cluster.toml would change
     Diff { file: PathBuf },
     /// Try a cluster.toml on one rack, then roll it out, or back
@@ -81,6 +85,16 @@ struct Apply {
     no_wait: bool,
 }
 
+fn expand(file: &Path, node: &str, output: Output) -> Result<(), Failure> {
+    let plan = Plan::load(file).map_err(Failure::bad_input)?;
+    let unknown = || Failure::bad_input(anyhow!("{} has no node {node:?}", file.display()));
+    let Policy { common, cards, .. } = plan.policy(node, 0).ok_or_else(unknown)?;
+    let own = cards.iter().map(|(serial, text)| format!("\n# Card {serial}\n{text}"));
+    let text = format!("# Each card with none of its own\n{common}{}", String::from_iter(own));
+    let json = json!({ "common": common, "cards": BTreeMap::from_iter(cards) });
+    output.print(&json, || text.trim_end().into())
+}
+
 fn stage_time(text: &str) -> Result<Duration, String> {
     let is_sound = |time: &Duration| time.as_secs() <= 86_400;
     Some(units::duration(text)?).filter(is_sound).ok_or("the most is a day".into())
@@ -99,6 +113,7 @@ pub async fn run(arguments: Arguments, output: Output) -> Result<(), Failure> {
             let text = || format!("{} is good. Racks: {racks}. Nodes: {nodes}.", file.display());
             output.print(&json!({ "racks": racks, "nodes": nodes }), text)
         }
+        Command::Expand { file, node } => expand(&file, &node, output),
         Command::Diff { file } => {
             let preview = operator.diff(document(&file)?).await.map_err(refused)?;
             output.print(&preview, || tables::preview(&preview))

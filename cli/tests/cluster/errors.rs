@@ -42,6 +42,8 @@ fn a_bad_document_needs_no_orchestrator_to_be_refused() {
     site.write("good.toml", document(1));
     site.write("bad.toml", document(1).replace("action", "acton"));
     assert_has(&site.policy("check good.toml", 0), "Racks: 2. Nodes: 4.");
+    assert_has(&site.policy("expand good.toml a1", 0), "[[rule]]");
+    assert_has(&site.policy("expand good.toml a9", 2), "has no node \"a9\"");
     for command in ["check", "diff", "apply"] {
         assert_has(
             &site.policy(&format!("{command} bad.toml"), 2),

@@ -168,6 +168,8 @@ impl Scheduler {
         report.weights.retain(weights::is_plausible);
         report.waits.retain(|wait| wait.on.bytes().all(|letter| letter.is_ascii_graphic()));
         report.waits.iter_mut().for_each(|wait| wait.waiter = name.clone());
+        // A scheduler that has missed an answer sends its regions again.
+        self.has_weights &= report.regions.is_none();
         if report.regions.is_some() && report.regions != self.regions {
             self.regions.clone_from(&report.regions);
             self.next.regions = report.regions;
