@@ -63,7 +63,7 @@ fn a_cluster_in_one_process_answers_a_drill_down_from_its_top() {
 
     let picture = |scope| site.runtime.block_on(top.picture(Some(scope)));
     for scope in [Scope::Cluster, Scope::Rack("a".into()), Scope::Node("a1".into())] {
-        let to_b = |it: &heddle_control::observe::Path| it.to == Place::Rack("b".into());
+        let to_b = |it: &heddle_control::observe::Path| matches!(&it.to, Place::Rack(rack) | Place::Abroad(rack, _) if &**rack == "b");
         until("a path to rack b", || {
             picture(scope.clone()).is_ok_and(|it| it.scope == scope && it.paths.iter().any(to_b))
         });

@@ -10,8 +10,6 @@ use crate::telemetry::{MOST_PEERS, PeerReport};
 
 const HALF_LIFE_SECONDS: f32 = 2.0;
 const FORGOTTEN_AFTER_SECONDS: f32 = 10.0;
-/// One packet that is sent again says nothing of a path, however few it carries.
-const LEAST_RESENT: f32 = 1.5;
 
 /// Sums in which the past fades.
 #[derive(Debug, Default)]
@@ -55,7 +53,8 @@ impl Peers {
     pub fn iter(&self) -> impl Iterator<Item = (IpAddr, Traffic)> {
         self.0.iter().map(|(&address, peer)| {
             let rate = (8.0 * peer.bytes / peer.seconds) as u64;
-            let resent = if peer.resent < LEAST_RESENT { 0.0 } else { peer.resent };
+            // One packet that is sent again says nothing of a path, however few it carries.
+            let resent = (peer.resent - 1.0).max(0.0);
             let resent = Share::of(resent.into(), peer.packets.into());
             (address, Traffic { rate, resent, round_trip: peer.round_trip })
         })

@@ -89,9 +89,9 @@ impl Member {
         self.troubles.health()
     }
 
-    /// Greater for what more needs a look.
+    /// Greater for what more needs a look. A bad link's node wastes more than any one of its peers.
     pub fn urgency(&self) -> impl Ord + use<> {
-        (self.health(), self.vitals.resent, self.troubles.iter().count())
+        (self.health(), self.vitals.wasted, self.troubles.iter().count())
     }
 }
 
@@ -102,6 +102,8 @@ pub enum Place {
     Node(Arc<str>),
     /// A rack.
     Rack(Arc<str>),
+    /// An address in another rack.
+    Abroad(Arc<str>, IpAddr),
     /// An address that has no name here.
     Address(IpAddr),
     /// Addresses that are in no rack.

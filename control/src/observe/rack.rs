@@ -120,7 +120,10 @@ impl RackView {
         node.rack = Some(self.name.to_string());
         for path in &mut node.paths {
             if let Place::Address(address) = path.to {
-                path.to = place_of(address).unwrap_or(Place::Address(address));
+                path.to = match place_of(address) {
+                    Some(Place::Rack(rack)) => Place::Abroad(rack, address),
+                    place => place.unwrap_or(Place::Address(address)),
+                };
             }
         }
     }

@@ -90,6 +90,8 @@ pub struct Vitals {
     pub sent: u64,
     /// Bits a second out of it.
     pub received: u64,
+    /// Those sent that had to be sent again.
+    pub wasted: u64,
     /// Frames dropped in a second, rounded up.
     pub drops: u64,
     /// The flows in their tables.
@@ -106,6 +108,7 @@ impl From<Traffic> for Vitals {
     fn from(Traffic { rate, resent, round_trip }: Traffic) -> Self {
         Self {
             sent: rate,
+            wasted: (rate as f64 * resent.ratio()) as u64,
             resent,
             round_trips: round_trip.map(|time| [time; 2]),
             ..Self::default()
@@ -119,6 +122,7 @@ impl Sum for Vitals {
         for part in parts {
             all.sent = all.sent.saturating_add(part.sent);
             all.received = all.received.saturating_add(part.received);
+            all.wasted = all.wasted.saturating_add(part.wasted);
             all.drops = all.drops.saturating_add(part.drops);
             all.flows = all.flows.saturating_add(part.flows);
             all.resent = all.resent.max(part.resent);

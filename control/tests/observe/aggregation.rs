@@ -6,7 +6,7 @@ use heddle_control::observe::{
     ClusterView, HISTORY, Health, NodeView, Picture, Place, RackView, Scope, Trouble,
 };
 use heddle_control::sharing::SchedulerSummary;
-use heddle_control::telemetry::{MOST_PEERS, Report, Totals};
+use heddle_control::telemetry::{MOST_PEERS, PeerReport, Report, Totals};
 use heddle_scheduler::report::Activity;
 
 use crate::world::{PEER_BYTES, SECOND, World, peer, report};
@@ -151,6 +151,17 @@ fn each_trouble_is_found_and_an_event_shows_for_a_while() {
 }
 
 #[test]
+fn a_few_losses_on_a_thin_path_do_not_outrank_a_bad_link() {
+    let (mut rack, now) = (RackView::new("r"), Instant::now());
+    for (node, packets, resent) in [("lucky", 5, 1), ("thin", 20, 3), ("worn", 10_000, 200)] {
+        let path = PeerReport { bytes: 4096 * packets, packets, resent, ..peer((1, 0)) };
+        rack.hear(node, &report((0, 0), vec![path]), now);
+    }
+    let summary = rack.summary(now, |_| None);
+    assert_eq!((summary.worst.as_deref(), summary.census.count(Health::Well)), (Some("worn"), 1));
+}
+
+#[test]
 fn schedulers_are_summed_and_only_what_lasts_is_trouble() {
     let scheduler = |credit_use| SchedulerSummary {
         activity: Activity { pool_hits: 94, pool_misses: 6, qp_errors: 0 },
@@ -196,6 +207,7 @@ fn a_picture_crosses_the_wire_with_its_peers_named() {
     let picture = world.picture(Scope::Node("gpu2-2".into())).unwrap();
     let mut places = Vec::from_iter(picture.paths.iter().map(|path| format!("{:?}", path.to)));
     places.sort();
-    assert_eq!(places.join(" "), r#"Node("gpu2-1") Node("gpu2-3") Rack("rack3") Rack("rack5")"#);
+    assert_eq!(places[..2], [r#"Abroad("rack3", 10.0.3.2)"#, r#"Abroad("rack5", 10.0.5.2)"#]);
+    assert_eq!(places[2..], [r#"Node("gpu2-1")"#, r#"Node("gpu2-3")"#]);
     assert_eq!(postcard::from_bytes(&postcard::to_stdvec(&picture).unwrap()), Ok(picture));
 }

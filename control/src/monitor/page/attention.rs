@@ -68,6 +68,8 @@ fn path(picture: &Picture, path: &Path) -> Markup {
                 span {
                     @if *scope == Scope::Cluster && path.to == Place::Rack(from.name.clone()) {
                         "within "
+                    } @else if members.len() == 1 {
+                        "to "
                     } @else {
                         (links::member(scope, &from.name)) " → "
                     }

@@ -40,6 +40,7 @@ pub fn place_name(scope: &Scope, place: &Place) -> String {
     match place {
         Place::Rack(rack) if *scope != Scope::Cluster => format!("{rack} (rack)"),
         Place::Rack(name) | Place::Node(name) => name.to_string(),
+        Place::Abroad(rack, address) => format!("{address} in {rack}"),
         Place::Address(address) => address.to_string(),
         Place::Elsewhere => "(elsewhere)".into(),
     }
@@ -48,7 +49,7 @@ pub fn place_name(scope: &Scope, place: &Place) -> String {
 /// A place's name, as a link if it has a view.
 pub fn place(scope: &Scope, place: &Place) -> Markup {
     let address = match place {
-        Place::Rack(rack) => Some(address(&[("rack", rack)])),
+        Place::Rack(rack) | Place::Abroad(rack, _) => Some(address(&[("rack", rack)])),
         Place::Node(node) => Some(address(&[("node", node)])),
         Place::Address(_) | Place::Elsewhere => None,
     };

@@ -67,7 +67,8 @@ fn trail(picture: &Picture) -> Markup {
             @if let Some(rack) = &picture.rack { (links::member(&Scope::Cluster, rack)) }
             @match &picture.scope {
                 Scope::Cluster => h1 { "Cluster" },
-                Scope::Rack(name) | Scope::Node(name) => h1 { (name) },
+                Scope::Rack(name) => { h1 { (name) } small { "rack" } },
+                Scope::Node(name) => { h1 { (name) } small { "node" } },
             }
         }
     }

@@ -17,6 +17,8 @@ use crate::views::{Band, Concern, Map, Node, Tier};
 const HEIGHT: usize = 320;
 /// Of more paths between members, only the sickest are drawn: a few of the rest would mislead.
 const MOST_ARCS: usize = 96;
+/// In bits a second. A thinner path carries too few packets to show a loss of 1%, or its absence.
+const LEAST_TELLING_RATE: u64 = 3_000_000;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Quality {
@@ -132,7 +134,8 @@ pub fn plot(picture: &Picture, ends: &Ends) -> Plot {
 /// For each member, what its best path resends, in the worse of the two directions.
 fn least_resent(ends: &Ends) -> impl Iterator<Item = Share> {
     let mut least = vec![[None; 2]; ends.names.len()];
-    for (&[from, to], traffic) in ends.paths.iter().filter(|([from, to], _)| from != to) {
+    let telling = ends.paths.iter().filter(|(_, traffic)| traffic.rate >= LEAST_TELLING_RATE);
+    for (&[from, to], traffic) in telling.filter(|([from, to], _)| from != to) {
         for (end, direction) in [(from, 0), (to, 1)] {
             let best = least[end][direction].get_or_insert(traffic.resent);
             *best = traffic.resent.min(*best);
