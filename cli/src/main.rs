@@ -6,10 +6,12 @@ mod capture;
 mod card;
 mod check;
 mod cluster;
+mod demo;
 mod engine;
 mod fabric;
 mod files;
 mod firmware;
+mod generate;
 mod operate;
 mod output;
 mod pairs;
@@ -21,7 +23,7 @@ mod tune;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use output::{Failure, Output};
 
@@ -38,6 +40,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// See all of it at work on a small simulated cluster, with its dashboard
+    Demo(demo::Arguments),
     /// Run a capture through a simulated card, and see which queue pairs are sick
     Replay(replay::Arguments),
     /// Simulate a fabric and its traffic, with and without cards
@@ -71,6 +75,9 @@ enum Command {
     /// Work with the core as an FPGA design
     #[command(subcommand)]
     Firmware(firmware::Firmware),
+    /// Make shell completions or manual pages
+    #[command(subcommand)]
+    Generate(generate::Generate),
 }
 
 fn run(command: Command, output: Output) -> Result<(), Failure> {
@@ -88,9 +95,11 @@ fn run(command: Command, output: Output) -> Result<(), Failure> {
         Command::Orchestrator(arguments) => cluster::roles::orchestrator(*arguments, output),
         Command::Policy(arguments) => cluster::policy::run(*arguments, output),
         Command::Check(arguments) => check::run(arguments, output),
+        Command::Demo(arguments) => demo::run(arguments, output),
         Command::Fabric(arguments) => fabric::run(*arguments, output),
         Command::Tune(arguments) => tune::run(*arguments, output),
         Command::Replay(arguments) => replay::run(arguments, output),
+        Command::Generate(what) => generate::run(what, Arguments::command(), output),
         Command::Firmware(command) => firmware::run(command, output),
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use heddle_control::rpc;
 
-use super::job::{Board, Job, Progress};
+use super::job::{Board, Job, Progress, SimulatedKernel};
 use super::{DemoError, layout};
 use crate::bench::Engine;
 use crate::live::{Command, Options, Rack, Setup, Status};
@@ -15,18 +15,22 @@ use crate::live::{Command, Options, Rack, Setup, Status};
 /// It runs until it is dropped.
 pub struct Floor {
     /// The socket for `heddle card --control`.
-    pub control: PathBuf,
+    control: PathBuf,
     board: Arc<Board>,
     stop: Box<dyn Fn() + Send>,
     thread: Option<JoinHandle<()>>,
 }
 
 impl Floor {
-    /// Every card's socket listens when this returns. The job waits for [`Self::launch`].
-    pub fn start(setup: Setup, engine: Engine, folder: &Path) -> Result<Self, DemoError> {
+    /// Every card's socket listens when this returns.
+    pub fn start(setup: Setup, folder: &Path) -> Result<Self, DemoError> {
         let (control, board) = (folder.join("cards.sock"), Arc::<Board>::default());
-        let options =
-            Options { engine, control: Some(control.clone()), capture: None, trace: None };
+        let options = Options {
+            engine: Engine::Model,
+            control: Some(control.clone()),
+            capture: None,
+            trace: None,
+        };
         let (started, outcome) = mpsc::channel();
         let shared = board.clone();
         let thread = thread::spawn(move || match Rack::start(&setup, &options) {
@@ -41,8 +45,9 @@ impl Floor {
         Ok(Self { control, board, stop, thread: Some(thread) })
     }
 
-    pub fn launch(&self) {
-        self.board.lock().is_launched = true;
+    /// What the agent of a host has for a kernel.
+    pub fn kernel(&self, host: u32) -> SimulatedKernel {
+        SimulatedKernel::new(host, layout::step().connections, self.board.clone())
     }
 
     pub fn progress(&self) -> Progress {

@@ -41,15 +41,15 @@ impl Node {
         (0..).zip(places).map(node).collect()
     }
 
-    /// Where its agent takes requests.
-    pub fn socket(&self, folder: &Path) -> PathBuf {
-        folder.join(format!("{}.sock", self.name))
-    }
-
     /// Its card's vfio-user socket.
     pub(super) fn pcie(&self, folder: &Path) -> PathBuf {
         folder.join(format!("{}.pcie", self.name))
     }
+}
+
+/// Where a node's agent takes requests.
+pub(super) fn socket(folder: &Path, node: &str) -> PathBuf {
+    folder.join(format!("{node}.sock"))
 }
 
 /// The cards, and the switch between them.
@@ -75,4 +75,15 @@ pub(super) fn step() -> Workload {
     let topology = Topology::from_spec(&shape).expect("the demo's topology is valid");
     let pattern = Pattern::from_specs(&STEP.map(String::from), &topology);
     pattern.expect("the demo's workload is valid").draw(&topology, 1)
+}
+
+/// The cluster's `cluster.toml`.
+pub(super) fn plan() -> String {
+    let rack = |rack| {
+        let nodes = Node::all().into_iter().filter(|node| node.rack == rack);
+        let (names, addresses): (Vec<_>, Vec<_>) =
+            nodes.map(|it| (it.name, it.address.to_string())).unzip();
+        format!("[[rack]]\nname = {rack:?}\nnodes = {names:?}\naddresses = {addresses:?}\n\n")
+    };
+    RACKS.map(rack).concat() + include_str!("policy.toml")
 }

@@ -2,6 +2,7 @@
 //!
 //! Computing costs the host nothing, so its length decides how much of a core the demo takes.
 
+mod kernel;
 mod qps;
 #[cfg(test)]
 mod tests;
@@ -14,9 +15,10 @@ use std::time::Duration;
 use crate::bench::Cycles;
 use crate::fabric::NEVER;
 use crate::fabric::network::ledger::Ledger;
-use crate::fabric::packet::Role;
+
 use crate::fabric::workload::Workload;
 use crate::live::Nics;
+pub use kernel::SimulatedKernel;
 use qps::Qps;
 
 /// The time between two steps' traffic.
@@ -25,14 +27,16 @@ const COMPUTE: Duration = Duration::from_millis(200);
 /// What the job has done so far.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Progress {
-    /// Whether it may begin.
-    pub is_launched: bool,
     /// The steps that it has completed.
     pub steps: u64,
     /// The simulated time that their traffic took.
     pub busy: Duration,
+    /// Its payload.
+    pub bytes: u64,
     /// The packets that reached a NIC out of order.
     pub reordered: u64,
+    /// The number of its first connection's QP. The others follow.
+    first_qp: usize,
 }
 
 /// The [`Progress`] of a job, for other threads.
@@ -45,17 +49,15 @@ impl Board {
     }
 }
 
-/// What the job does when it next wakes.
-#[derive(Clone, Copy)]
-enum Next {
-    Announce,
-    Greet(Role),
-    Step,
+enum Phase<'a> {
+    Computing { until: u64 },
+    Sending { since: u64, ledger: Ledger<'a> },
 }
 
-enum Phase<'a> {
-    Asleep { until: u64, next: Next },
-    Sending { since: u64, ledger: Ledger<'a> },
+impl Phase<'_> {
+    fn computing(now: u64) -> Self {
+        Self::Computing { until: now + COMPUTE.as_nanos() as u64 }
+    }
 }
 
 pub struct Job<'a> {
@@ -72,45 +74,24 @@ impl<'a> Job<'a> {
         Self {
             workload,
             board,
-            phase: Phase::Asleep { until: 0, next: Next::Announce },
+            phase: Phase::computing(0),
             qps: Qps::new(&workload.connections, nics),
-            urgent: vec![VecDeque::new(); nics],
+            urgent: (0..nics as u32).map(|host| [wire::announcement(host)].into()).collect(),
         }
-    }
-
-    fn wake(&mut self, next: Next, now: u64) -> Phase<'a> {
-        let (frames, then) = match next {
-            Next::Announce if !self.board.lock().is_launched => (Vec::new(), Next::Announce),
-            Next::Announce => {
-                let frames = (0..self.urgent.len() as u32).map(wire::announcement);
-                (frames.collect(), Next::Greet(Role::Requester))
-            }
-            Next::Greet(role @ Role::Requester) => {
-                (self.qps.greetings(role), Next::Greet(Role::Responder))
-            }
-            Next::Greet(role) => (self.qps.greetings(role), Next::Step),
-            Next::Step => return Phase::Sending { since: now, ledger: Ledger::new(self.workload) },
-        };
-        self.queue(frames);
-        sleep(now, then)
-    }
-
-    fn queue(&mut self, frames: impl IntoIterator<Item = wire::Outgoing>) {
-        frames.into_iter().for_each(|(nic, frame)| self.urgent[nic].push_back(frame));
     }
 
     /// Acts on what the QPs have to tell.
     fn settle(&mut self, now: u64) {
         let news = self.qps.take_news();
-        self.queue(news.replies);
+        news.replies.into_iter().for_each(|(nic, frame)| self.urgent[nic].push_back(frame));
         if news.reordered != 0 {
             self.board.lock().reordered += news.reordered;
         }
         let Phase::Sending { since, ledger } = &mut self.phase else { return };
         if news.has_failed {
             // As a launcher would, when a rank dies.
-            self.qps.replace();
-            self.phase = sleep(now, Next::Greet(Role::Requester));
+            self.board.lock().first_qp = self.qps.replace();
+            self.phase = Phase::computing(now);
             return;
         }
         news.delivered.into_iter().for_each(|message| _ = ledger.deliver(message));
@@ -121,22 +102,21 @@ impl<'a> Job<'a> {
         if !ledger.is_open() {
             let mut progress = self.board.lock();
             progress.steps += 1;
+            progress.bytes += self.workload.messages.iter().map(|it| it.bytes).sum::<u64>();
             progress.busy += Duration::from_nanos(now - *since);
-            self.phase = sleep(now, Next::Step);
+            self.phase = Phase::computing(now);
         }
     }
-}
-
-fn sleep<'a>(now: u64, next: Next) -> Phase<'a> {
-    Phase::Asleep { until: now + COMPUTE.as_nanos() as u64, next }
 }
 
 impl Nics for Job<'_> {
     fn advance(&mut self, now: Cycles) {
         let now = now.as_nanos();
         match self.phase {
-            Phase::Asleep { until, .. } if now < until => {}
-            Phase::Asleep { next, .. } => self.phase = self.wake(next, now),
+            Phase::Computing { until } if now < until => {}
+            Phase::Computing { .. } => {
+                self.phase = Phase::Sending { since: now, ledger: Ledger::new(self.workload) };
+            }
             Phase::Sending { .. } => self.qps.run_timers(now),
         }
         self.settle(now);
@@ -152,7 +132,7 @@ impl Nics for Job<'_> {
 
     fn next_timer(&self) -> Cycles {
         let at = match self.phase {
-            Phase::Asleep { until, .. } => until,
+            Phase::Computing { until } => until,
             Phase::Sending { .. } => self.qps.next_timer(),
         };
         if at == NEVER { Cycles::NEVER } else { Cycles::from_nanos(at) }

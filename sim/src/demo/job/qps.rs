@@ -5,7 +5,7 @@ use std::mem;
 
 use heddle_abi::headers::{CONGESTION_EXPERIENCED, Ethernet, Ipv4};
 
-use super::wire::{self, Outgoing, Wire};
+use super::wire::{Outgoing, Wire};
 use crate::bench::LINE_RATE;
 use crate::fabric::NEVER;
 use crate::fabric::frames::MOST_QPS;
@@ -73,15 +73,11 @@ impl<'a> Qps<'a> {
         }
     }
 
-    /// Gives every connection a new QP, with a new number.
-    pub fn replace(&mut self) {
+    /// Gives every connection a new QP, with a new number. Returns the first.
+    pub fn replace(&mut self) -> usize {
         self.opened.fill_with(Opened::new);
         self.first = (self.first + self.opened.len()) % (MOST_QPS as usize - self.opened.len());
-    }
-
-    pub fn greetings(&self, role: Role) -> Vec<Outgoing> {
-        let greet = |(at, connection)| wire::greeting(connection, self.end(at, role));
-        self.connections.iter().enumerate().map(greet).collect()
+        self.first
     }
 
     /// Returns the number of requests that the message takes.
@@ -115,7 +111,7 @@ impl<'a> Qps<'a> {
     pub fn receive(&mut self, nic: usize, frame: &[u8], now: u64) {
         let Some((to, segment)) = self.wire.decode(nic, frame) else { return };
         let at = to.qp().wrapping_sub(self.first);
-        // The connection manager's messages, and those of a replaced QP, are for none of these.
+        // A replaced QP's frames can still be on their way.
         let Some(Opened { qp, .. }) = self.opened.get_mut(at) else { return };
         let ip = Ipv4::read(&frame[Ethernet::BYTES..]);
         let is_marked = ip.is_some_and(|ip| ip.ecn == CONGESTION_EXPERIENCED);

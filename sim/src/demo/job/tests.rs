@@ -1,21 +1,23 @@
+use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use heddle_control::plan::Plan;
 use tempfile::TempDir;
 
-use crate::bench::Engine;
 use crate::demo::floor::Floor;
-use crate::demo::{POLICY, layout};
+use crate::demo::layout;
 use crate::live::Command;
 
 /// The demo's cards, with its policy from power-up, and its job running.
 fn launched() -> (Floor, TempDir) {
     let folder = tempfile::tempdir().unwrap();
     let (mut setup, config) = (layout::setup(folder.path()), folder.path().join("heddle.toml"));
-    std::fs::write(&config, POLICY).unwrap();
+    let plan = Plan::parse(&layout::plan(), Path::new("cluster.toml")).unwrap();
+    std::fs::write(&config, &*plan.policy("a1", 1).unwrap().common).unwrap();
     setup.cards.values_mut().for_each(|card| card.config = Some(config.clone()));
-    let floor = Floor::start(setup, Engine::Model, folder.path()).unwrap();
-    floor.launch();
+    let floor = Floor::start(setup, folder.path()).unwrap();
+
     (floor, folder)
 }
 

@@ -3,10 +3,10 @@
 use heddle_abi::headers::Ethernet;
 use heddle_abi::opcode::CNP;
 
-use crate::fabric::frames::{Codec, Decoded, Envelope, address, qpn};
+use crate::fabric::frames::{Codec, Decoded, Envelope, address};
 use crate::fabric::packet::{End, Packet, Role, Segment, mix};
 use crate::fabric::workload::Connection;
-use crate::traffic::{self, Roce};
+use crate::traffic;
 
 /// A locally administered address, to which each NIC adds its number.
 const FIRST_MAC: u64 = 0x0200_0000_0001;
@@ -30,7 +30,7 @@ impl Wire {
         let dscp = if segment.opcode == CNP { CNP_DSCP } else { DATA_DSCP };
         let envelope = Envelope { src, src_port: 0xC000 | mix(from.qp() as u64, 0) as u16, dscp };
         let frame = self.0.encode(&packet, from.other(), segment, envelope, Vec::new());
-        addressed(frame, src, Some(dst))
+        (src as usize, addressed(frame, src, Some(dst)))
     }
 
     /// The segment in a frame that a NIC has received, if it is whole and for that NIC.
@@ -44,22 +44,12 @@ impl Wire {
 }
 
 /// A gratuitous ARP, from which the switch learns where a NIC is.
-pub fn announcement(host: u32) -> Outgoing {
+pub fn announcement(host: u32) -> Vec<u8> {
     addressed(traffic::arp_request(address(host), address(host)), host, None)
 }
 
-/// An end's part of the connection manager's exchange, from which drivers pair the two directions.
-pub fn greeting(connection: &Connection, from: End) -> Outgoing {
-    let [src, dst] = hosts(connection, from.role());
-    let message = match from.role() {
-        Role::Requester => Roce::connect_request(from.0, qpn(from)),
-        Role::Responder => Roce::connect_reply(from.0, from.other().0, qpn(from)),
-    };
-    addressed(message.between(address(src), address(dst)).build(), src, Some(dst))
-}
-
 /// The host of a connection's end, and that of the other.
-fn hosts(connection: &Connection, role: Role) -> [u32; 2] {
+pub fn hosts(connection: &Connection, role: Role) -> [u32; 2] {
     let (src, dst) = (connection.src.0, connection.dst.0);
     if role == Role::Requester { [src, dst] } else { [dst, src] }
 }
@@ -69,10 +59,10 @@ fn mac(host: u32) -> u64 {
 }
 
 /// With no `dst`, the frame keeps its broadcast address.
-fn addressed(mut frame: Vec<u8>, src: u32, dst: Option<u32>) -> Outgoing {
+fn addressed(mut frame: Vec<u8>, src: u32, dst: Option<u32>) -> Vec<u8> {
     if let Some(old) = Ethernet::read(&frame) {
         let header = Ethernet { src_mac: mac(src), dst_mac: dst.map_or(old.dst_mac, mac), ..old };
         frame[..Ethernet::BYTES].copy_from_slice(&header.to_bytes());
     }
-    (src as usize, frame)
+    frame
 }
