@@ -6,7 +6,7 @@ use std::{iter, thread};
 use heddle_abi::headers::MAX_FRAME;
 use heddle_abi::rings::HostFrame;
 use heddle_abi::settings::Trust;
-use heddle_abi::{Action, Counter, Event, Fate, FlowKey, Line, Policy, PortId, Rule, RuleOutcome};
+use heddle_abi::{Counter, Event, Fate, FlowKey, Line, Policy, PortId, Rule, RuleOutcome};
 use heddle_driver::bus::{Bus, BusError, DmaMemory};
 use heddle_driver::{
     Buffers, Driver, Error, FrameBuffer, Injections, InputError, Options, ReceivedFrame,

@@ -79,7 +79,7 @@ fn a_commit_amid_traffic_starts_the_counts_with_its_first_frame() {
 fn counts_outlast_the_driver_and_an_unchanged_policy() {
     on_each_engine(|engine| {
         let (mut rig, rules) = (Rig::new(engine, paused()), by_qp(DROP));
-        assert_eq!(rig.driver.rule_hits().unwrap(), []);
+        assert_eq!(rig.driver.rule_hits().unwrap(), [0; 0]);
         rig.set_rules(&rules[..2]).unwrap();
         rig.send([request(key(1), 0), request(key(2), 0)]);
         let mut rig = rig.reopen(paused());
