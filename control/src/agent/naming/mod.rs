@@ -29,7 +29,9 @@ const DOUBT_PERIOD: Duration = Duration::from_millis(200);
 const REST_FACTOR: u32 = 200;
 /// The most flows of one card that wait to be looked at again.
 const MOST_DOUBTS: usize = 1 << 17;
-const DEVICES_PERIOD: Duration = Duration::from_secs(1);
+/// The devices' GIDs take milliseconds each to read. So that is rare, unless an address is unknown.
+const DEVICES_PERIOD: Duration = Duration::from_secs(60);
+const SEARCH_PERIOD: Duration = Duration::from_secs(1);
 
 /// Flows of one card.
 #[derive(Default)]
@@ -109,7 +111,11 @@ impl Namer {
     }
 
     fn hear(&mut self, station: Arc<Station>, Inquiry { new, doubted }: Inquiry) -> io::Result<()> {
-        if self.devices_read.is_none_or(|read| read.elapsed() > DEVICES_PERIOD) {
+        let is_known = |it: &Subject| {
+            self.devices.iter().any(|one| one.addresses.contains(&it.local_address()))
+        };
+        let period = if new.iter().all(is_known) { DEVICES_PERIOD } else { SEARCH_PERIOD };
+        if self.devices_read.is_none_or(|read| read.elapsed() > period) {
             self.devices_read = Some(Instant::now());
             self.devices = self.kernel.devices()?;
         }
