@@ -46,7 +46,8 @@ impl Setup {
         let mut beside = self.socket.clone().into_os_string();
         beside.push(".state");
         self.state.clone().unwrap_or(if self.is_the_hosts() {
-            DEFAULT_STATE.into()
+            // systemd sets this from the unit's `StateDirectory=`.
+            std::env::var_os("STATE_DIRECTORY").map_or(DEFAULT_STATE.into(), PathBuf::from)
         } else {
             beside.into()
         })
