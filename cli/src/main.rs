@@ -7,6 +7,7 @@ mod card;
 mod check;
 mod cluster;
 mod demo;
+mod doctor;
 mod engine;
 mod fabric;
 mod files;
@@ -66,6 +67,8 @@ enum Command {
     Orchestrator(Box<cluster::roles::OrchestratorArguments>),
     /// Check, change or inspect a cluster's policy
     Policy(Box<cluster::policy::Arguments>),
+    /// Check the host, and explain what is wrong with its traffic
+    Doctor(doctor::Arguments),
     /// Measure bandwidth or latency to another host, through the scheduler
     #[cfg(feature = "verbs")]
     Perf(perf::Arguments),
@@ -86,6 +89,7 @@ fn run(command: Command, output: Output) -> Result<(), Failure> {
         Command::Agent(arguments) => agent::run(arguments),
         Command::Capture(arguments) => capture::run(arguments, output),
         Command::Card(arguments) => card::run(*arguments, output),
+        Command::Doctor(arguments) => doctor::run(arguments, output),
         Command::Operate(command) => operate::run(command, output),
         #[cfg(feature = "verbs")]
         Command::Perf(arguments) => perf::run(arguments, output),

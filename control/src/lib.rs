@@ -2,6 +2,7 @@
 
 pub mod agent;
 pub mod cluster;
+pub mod doctor;
 pub mod host;
 pub mod monitor;
 pub mod observe;

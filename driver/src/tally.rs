@@ -23,6 +23,10 @@ macro_rules! counts {
         }
 
         impl Counts {
+            /// What has been gained since `before`.
+            pub fn since(self, before: Self) -> Self {
+                Self { $($name: self.$name.saturating_sub(before.$name),)* }
+            }
             /// What a record has gained, if each counter has gained less than its range.
             fn between(old: &Record, new: &Record) -> Self {
                 Self { $($name: u64::from(new.$name.wrapping_sub(old.$name))

@@ -11,6 +11,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Filter, FlowRecord, Key};
+use crate::doctor::Terms;
 use crate::sharing::{SchedulerReport, SchedulerStatus};
 
 /// A request to an agent. A `card` is a serial number, a PCI address or an RDMA device; none means all.
@@ -102,6 +103,8 @@ pub struct CardStatus {
     pub fabric_link: bool,
     /// The digest of its policy, in hexadecimal.
     pub policy: String,
+    /// That policy in short. Other users than root and the agent's own are not told.
+    pub terms: Option<Terms>,
     /// It was built to drop all RoCE until its first policy.
     pub boots_closed: bool,
     /// It still does.

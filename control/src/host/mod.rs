@@ -9,6 +9,7 @@ mod rdma;
 
 pub use devices::{RdmaDevice, rdma_devices};
 pub use process::Owner;
+pub(crate) use process::printable;
 pub use rdma::{KernelQp, Rdma};
 
 use std::path::Path;

@@ -80,7 +80,7 @@ impl Thread {
 }
 
 /// These names end on an operator's terminal, which would obey an escape sequence.
-fn printable(name: &str) -> String {
+pub fn printable(name: &str) -> String {
     let shown = name.chars().take(LONGEST_NAME);
     shown.map(|c| if c.is_control() { '?' } else { c }).collect()
 }

@@ -5,6 +5,10 @@ use std::path::PathBuf;
 
 use heddle_abi::pci::{DEVICE, VENDOR};
 
+/// What to do about a host with no IOMMU.
+pub const IOMMU_FIX: &str =
+    "turn on VT-d or AMD-Vi in the firmware, and on Intel boot with intel_iommu=on";
+
 /// Why a bus could not do as asked. A `String` alone names the card.
 #[derive(Debug, thiserror::Error)]
 pub enum BusError {
@@ -27,10 +31,7 @@ pub enum BusError {
     )]
     Absent(String),
     /// Nothing translates the card's DMA.
-    #[error(
-        "{0} has no IOMMU: turn on VT-d or AMD-Vi in the firmware, and on Intel boot with \
-         intel_iommu=on"
-    )]
+    #[error("{0} has no IOMMU: {IOMMU_FIX}")]
     NoIommu(String),
     /// VFIO does not have the card.
     #[error(

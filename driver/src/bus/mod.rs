@@ -9,11 +9,11 @@ mod vfio_user;
 use std::path::Path;
 use std::time::Duration;
 
-pub use error::BusError;
+pub use error::{BusError, IOMMU_FIX};
 pub use interrupt::Waker;
 pub(crate) use memory::{DmaBuffers, Loan, prefetch};
 pub use memory::{DmaMemory, Pages};
-pub use vfio::{VfioBus, cards_in_use, list};
+pub use vfio::{VfioBus, cards_in_use, list, survey};
 pub use vfio_user::VfioUserBus;
 
 /// Where the buses' device addresses begin: above the range that x86 keeps for interrupts.

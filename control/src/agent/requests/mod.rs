@@ -103,8 +103,8 @@ impl Desk {
         let cards = self.select(card)?.into_iter().map(|station| match (station.status(), user) {
             (status, None) => status,
             (status, Some(_)) => {
-                let (addresses, tenants, pairs, lldp) = Default::default();
-                CardStatus { addresses, tenants, pairs, lldp, ..status }
+                let (addresses, terms, tenants, pairs, lldp) = Default::default();
+                CardStatus { addresses, terms, tenants, pairs, lldp, ..status }
             }
         });
         let schedulers = lock(self.agent.schedulers()).statuses(user);

@@ -36,6 +36,12 @@ pub fn list() -> Result<Vec<String>, BusError> {
     }
 }
 
+/// The address of each card in a folder of PCI `devices`, and the first thing that would keep VFIO
+/// from opening it. No card is disturbed.
+pub fn survey(devices: &Path) -> Vec<(String, Result<(), BusError>)> {
+    Function::cards(devices).map(|card| (card.address(), card.check())).collect()
+}
+
 /// A [`Bus`] to a card that is bound to vfio-pci.
 ///
 /// When it is dropped, or its process dies, the kernel stops the card's DMA and resets the
