@@ -15,6 +15,7 @@ use heddle_control::cluster::{
     self, Controller, ControllerStatus, RoleSettings, UplinkSettings, uplink,
 };
 use serde::{Deserialize, Serialize};
+use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::sync::watch;
 use tokio::time::{Instant, MissedTickBehavior, interval_at};
 
@@ -56,20 +57,22 @@ struct Worker {
     briefing: Briefing,
     controllers: HashMap<u32, (SocketAddr, Arc<ControllerStatus>)>,
     cards: Vec<Arc<LightCard>>,
+    /// Apart from the controllers', so that a lease does not queue behind the agents' work.
+    agents: Handle,
 }
 
 /// It ends with its input.
 pub fn run() -> Result<(), Failure> {
     cluster::allow_many_links();
-    // Each real agent has threads of its own for its cards. Thousands would only thrash.
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(1)
-        .max_blocking_threads(1)
-        .enable_all()
-        .build()?;
+    let (runtime, agents) = (one_thread()?, one_thread()?);
     let mut lines = io::stdin().lock().lines();
     let briefing = serde_json::from_str(&lines.next().transpose()?.unwrap_or_default())?;
-    let mut worker = Worker { briefing, controllers: HashMap::new(), cards: Vec::new() };
+    let mut worker = Worker {
+        briefing,
+        controllers: HashMap::new(),
+        cards: Vec::new(),
+        agents: agents.handle().clone(),
+    };
     for line in lines {
         let tally = match serde_json::from_str(&line?)? {
             Order::Count { rules } => worker.count(rules),
@@ -80,6 +83,11 @@ pub fn run() -> Result<(), Failure> {
         Output { json: true }.print(&tally, String::new)?;
     }
     Ok(())
+}
+
+/// Each real agent has threads of its own for its cards, but thousands would only thrash.
+fn one_thread() -> io::Result<Runtime> {
+    Builder::new_multi_thread().worker_threads(1).max_blocking_threads(1).enable_all().build()
 }
 
 impl Worker {
@@ -98,7 +106,7 @@ impl Worker {
             let agent = Agent::new(shape.node(rack, node), vec![card.clone()]);
             // Real agents start at different times, so their reports are spread over the period.
             let phase = REPORT_PERIOD * node / shape.rack_size;
-            tokio::spawn(live(
+            self.agents.spawn(live(
                 agent.into(),
                 UplinkSettings::local(Shape::rack(rack), &controllers),
                 phase,

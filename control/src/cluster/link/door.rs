@@ -1,5 +1,6 @@
 //! Takes calls, and finds out who makes them.
 
+use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::io;
 use std::net::SocketAddr;
@@ -9,6 +10,7 @@ use std::time::Duration;
 
 use tokio::net::{TcpListener, TcpStream, UnixListener, UnixStream};
 use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep, timeout_at};
 use tokio_rustls::rustls::pki_types::CertificateDer;
 
 use super::{Hello, Link, PROTOCOL, Role, Security, Welcome, promptly};
@@ -17,6 +19,10 @@ use crate::socket::{self, SocketFile};
 
 /// Further calls wait in the kernel's queue.
 const MOST_GREETINGS: usize = 1024;
+/// A standby keeps a caller waiting this long, in case it wins. So a failover waits for no retry,
+/// and an outage brings no storm of them.
+const WAITING_TIME: Duration = Duration::from_secs(2);
+const MOST_WAITING: usize = 4096;
 
 pub struct Door {
     tcp: TcpListener,
@@ -24,6 +30,8 @@ pub struct Door {
     unix: Option<(UnixListener, SocketFile)>,
     porter: Arc<Porter>,
     greetings: JoinSet<Option<Caller>>,
+    /// Each with the end of its wait, the earliest first.
+    waiting: VecDeque<(Instant, Caller)>,
 }
 
 /// A peer that waits to hear whether it is admitted.
@@ -64,7 +72,7 @@ impl Door {
         let unix = socket.map(listen).transpose()?;
         let porter = Arc::new(Porter { own, security, log });
         let address = tcp.local_addr().map_err(failed)?;
-        Ok(Self { tcp, address, unix, porter, greetings: JoinSet::new() })
+        Ok(Self { tcp, address, unix, porter, greetings: JoinSet::new(), waiting: VecDeque::new() })
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -91,7 +99,7 @@ impl Door {
             };
             if let Err(error) = accepted {
                 (self.porter.log)(&format!("cannot take a call: {error}"));
-                tokio::time::sleep(Duration::from_secs(1)).await;
+                sleep(Duration::from_secs(1)).await;
             }
         }
     }
@@ -101,17 +109,26 @@ impl Door {
     where
         Task: Future<Output = ()> + Send + 'static,
     {
-        let mut tasks = JoinSet::new();
+        let mut tasks =
+            JoinSet::from_iter(self.waiting.drain(..).map(|(_, caller)| attend(caller)));
         loop {
             tasks.spawn(attend(self.next().await));
             while tasks.try_join_next().is_some() {}
         }
     }
 
-    /// Tells every caller that another leads.
+    /// Tells every caller that another leads, once it has waited.
     pub async fn stand_by(&mut self) -> Infallible {
         loop {
-            self.next().await.dismiss(Welcome::Standby).await;
+            let now = Instant::now();
+            let due = self.waiting.front().map_or(now + WAITING_TIME, |&(due, _)| due);
+            if due > now && self.waiting.len() < MOST_WAITING {
+                if let Ok(caller) = timeout_at(due, self.next()).await {
+                    self.waiting.push_back((Instant::now() + WAITING_TIME, caller));
+                }
+            } else if let Some((_, caller)) = self.waiting.pop_front() {
+                caller.dismiss(Welcome::Standby).await;
+            }
         }
     }
 }
