@@ -40,6 +40,9 @@ fn a_worn_cable_shows_on_the_dashboard_and_at_its_agent() {
     });
     let flows = demo.suggested("flows");
     assert!(list(&flows["flows"]).any(|flow| flow["owner"]["job"] == "demo"), "{flows}");
+    demo.wait_until("the doctor's sick path", |demo| {
+        demo.suggested("doctor").to_string().contains("lost and repaired, on udp 10.0.0.3:")
+    });
     demo.interrupt();
 }
 
