@@ -14,6 +14,8 @@ fn a_wrong_set_up_is_refused_with_its_cause() {
         ("[card.a]\nhost = 'tap:x'\nfabric = 'TAP:x'", "2 ports are on tap:x"),
         ("[card.a]\npcie = ''", "cannot name a socket"),
         ("[card.'../a']", "cannot name a card"),
+        ("[card.a]\nserial = 'XFL1'", "at most 24 hexadecimal digits"),
+        ("card = { a.serial = 'A', b.serial = '0x0a' }", "two cards have the serial number"),
         ("[card.a]\nconfig = 'none.toml'", "none.toml: cannot read"),
         ("[card.a]\n[switch]\npaths = []", "there are 0 paths"),
         ("[card.a]\n[[switch.path]]\ndelay = 5", "with its unit"),
