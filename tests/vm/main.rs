@@ -1,6 +1,7 @@
 //! The product with software that was not written for it: VFIO, Soft-RoCE, rdma-core and perftest.
 //! `make test-vm` runs these.
 
+mod agent;
 mod capture;
 mod policy;
 mod rdma;

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use heddle_control::agent::{Counters, Flows};
+use heddle_control::agent::{CardCounters, Flows};
 use heddle_tests::bed::{Bed, Folder, TWO_CARDS};
 
 use crate::capture::{self, ROCE};
@@ -46,14 +46,13 @@ fn a_killed_driver_costs_no_frame_and_no_rule() {
     let guest = &bed.guests[0];
     // Only this card has the rules, so that the other cannot stand in for it.
     guest.write("heddle.toml", RULES);
-    let kill = "kill -KILL $(cat agent.pid); while kill -0 $(cat agent.pid); do sleep 0.1; done";
-    guest.run(kill);
+    guest.stop_agent("KILL");
     guest.start_agent();
 
     guest.spawn("echo $$ >ping.pid; exec ping -i 0.2 10.0.0.2");
     let transfer = Transfer::rping(&bed, "10.0.0.2", 100);
     transfer.run_for(100);
-    guest.run(kill);
+    guest.stop_agent("KILL");
     transfer.run_for(100);
     assert!(!guest.start_agent().output().contains("holds 0 flows"));
     transfer.run_for(100);
@@ -64,7 +63,7 @@ fn a_killed_driver_costs_no_frame_and_no_rule() {
     assert_ruled(&bed);
     assert!(capture::fields(&guest.capture, "icmp", &["frame.number"]).len() > 10);
     let sent = capture::flows(&guest.capture);
-    for flow in guest.ask::<Flows>("flows").flows {
+    for flow in guest.ask::<Flows>("flows --all").flows {
         let (captured, _) = sent[&(flow.key.src, flow.key.dst, flow.key.vlan, flow.key.dest_qp)];
         // Frames that passed while their flow was being installed were counted by the dead driver.
         assert!(
@@ -90,7 +89,7 @@ fn a_forbidden_tenant_cannot_connect() {
     let (status, output) =
         client.spawn("timeout 10 stdbuf -oL rping -c -a 10.0.0.2 -C 1 -d").finish();
     assert!(status != 0 && output.contains("rdma_resolve_route successful"), "{output}");
-    assert!(client.ask::<Counters>("counters").host["rx_tenant_drop"] > 0);
+    assert!(client.card::<CardCounters>("counters").host["rx_tenant_drop"] > 0);
     assert_eq!(counter(&bed, "rcvd_pkts"), 0);
 
     Transfer::rping(&bed, "10.0.100.2", 1).succeed();

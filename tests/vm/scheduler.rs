@@ -71,7 +71,7 @@ fn marks_that_the_rtl_counts_narrow_a_window() {
         let record = first_line(&play(&bed, "window", server));
         ["ce_marks", "window"].map(|key| record[key].as_u64().unwrap())
     });
-    let Flows { flows } = bed.guests[1].ask("flows");
+    let Flows { flows } = bed.guests[1].ask("flows --all");
     let counted: u64 = flows.iter().map(|flow| flow.counts.ce_marks).sum();
     assert!(plain[0] == 0 && (1..=counted).contains(&marked[0]), "{plain:?} {marked:?} {counted}");
     assert!(marked[1] < plain[1] / 2, "{plain:?} {marked:?}");

@@ -1,7 +1,7 @@
 //! Spraying, as Soft-RoCE sees it.
 
 use heddle_abi::spray::Phase;
-use heddle_control::agent::{Counters, Flows, Status};
+use heddle_control::agent::{CardCounters, CardStatus, Flows};
 use heddle_sim::live::Command;
 use heddle_tests::bed::{Bed, Folder, Guest, SPRAY, TWO_CARDS, UNEQUAL_PATHS, wait_for};
 
@@ -16,11 +16,11 @@ fn spraying_bed() -> Bed {
 }
 
 fn fabric_counter(guest: &Guest, name: &str) -> u64 {
-    guest.ask::<Counters>("counters").fabric[name]
+    guest.card::<CardCounters>("counters").fabric[name]
 }
 
 fn is_spraying(guest: &Guest) -> bool {
-    guest.ask::<Status>("status").pairs.iter().any(|pair| pair.phase == Phase::Spraying)
+    guest.card::<CardStatus>("status").pairs.iter().any(|pair| pair.phase == Phase::Spraying)
 }
 
 #[test]
@@ -32,9 +32,9 @@ fn cards_hide_the_reordering_of_unequal_paths() {
     assert_undisturbed(&bed);
     assert!(bed.cards.status().paths.iter().all(|path| path.frames >= 20));
     for guest in &bed.guests {
-        let pairs = guest.ask::<Status>("status").pairs;
+        let pairs = guest.card::<CardStatus>("status").pairs;
         assert_eq!(pairs.len(), 3);
-        let flows = guest.ask::<Flows>("flows").flows;
+        let flows = guest.ask::<Flows>("flows --all").flows;
         for pair in pairs {
             let to_peer = flows.iter().filter(|flow| flow.key.dst == pair.remote);
             let sent = pair.paths.iter().map(|path| path.sent.frames - path.repairs);
@@ -88,7 +88,7 @@ fn a_transfer_outlasts_a_restart_of_the_far_card() {
     transfer.succeed();
 
     far.run("until heddle status; do sleep 0.2; done");
-    assert_eq!(far.ask::<Status>("status").reopened, 1);
+    assert_eq!(far.card::<CardStatus>("status").reopened, 1);
     wait_for("spraying to resume", || {
         Transfer::rping(&bed, SERVER, 1).succeed();
         (is_spraying(near) && is_spraying(far)).then_some(())
@@ -102,7 +102,7 @@ fn a_drain_disturbs_no_transfer() {
     let transfer = Transfer::rping(&bed, SERVER, 30);
     transfer.run_for(FRAMES_OF_A_ROUND);
     assert!(bed.guests.iter().all(is_spraying));
-    let drained = bed.guests[1].ask::<Status>("drain");
+    let drained = bed.guests[1].card::<CardStatus>("drain");
     assert!(drained.drained && drained.pairs.is_empty());
 
     transfer.run_for(FRAMES_OF_A_ROUND);

@@ -57,7 +57,7 @@ fn all_programs_pass_and_are_counted(network: &str, vlan: u16) {
 /// The packets and bytes of each flow, as the guest's card has them.
 fn counts(guest: &Guest) -> BTreeMap<Key, (u64, u64)> {
     let mut counts = BTreeMap::<Key, (u64, u64)>::new();
-    for flow in guest.ask::<Flows>("flows").flows {
+    for flow in guest.ask::<Flows>("flows --all").flows {
         assert_eq!(flow.counts.icrc_errors, 0, "{flow:?}");
         let (packets, bytes) = counts
             .entry((flow.key.src, flow.key.dst, flow.key.vlan, flow.key.dest_qp))

@@ -1,6 +1,6 @@
 //! The VFIO bus, under the kernel's own vfio-pci.
 
-use heddle_control::agent::Status;
+use heddle_control::agent::CardStatus;
 use heddle_driver::Options;
 use heddle_sim::live::Command;
 use heddle_tests::bed::{Cards, Folder, Guest, Machine, TWO_CARDS};
@@ -100,7 +100,7 @@ fn the_driver_uses_huge_pages_and_msix_and_leaves_nothing_behind() {
     host.guest.bind_card();
     let agent = host.guest.start_agent();
 
-    assert_eq!(host.guest.ask::<Status>("status").table_slots, 1 << 17);
+    assert_eq!(host.guest.card::<CardStatus>("status").table_slots, 1 << 17);
     assert_eq!(host.number(free_pages), 3);
     assert!(host.number("awk '/vfio-msix/ { print $2 }' /proc/interrupts") > 0);
     assert_eq!(host.number(&command_register) & 4, 4, "it is not a bus master");

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use heddle_abi::pci::{DEVICE, VENDOR};
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use super::process::Process;
 use super::{programs, wait_for};
@@ -118,6 +119,11 @@ _ => "-machine q35,memory-backend=all -object memory-backend-memfd,id=all,size=5
         serde_json::from_str(&self.run(&format!("heddle {command} --json"))).unwrap()
     }
 
+    /// What such a command says of the guest's card.
+    pub fn card<T: DeserializeOwned>(&self, command: &str) -> T {
+        T::deserialize(self.ask::<Value>(command)["cards"][0].take()).unwrap()
+    }
+
     /// Gives the card to vfio-pci.
     pub fn bind_card(&self) {
         self.run(&format!("echo {VENDOR:04x} {DEVICE:04x} >/sys/bus/pci/drivers/vfio-pci/new_id"));
@@ -127,8 +133,15 @@ _ => "-machine q35,memory-backend=all -object memory-backend-memfd,id=all,size=5
     /// `agent.pid`.
     pub fn start_agent(&self) -> Job<'_> {
         let agent = self.spawn("echo $$ >agent.pid; exec heddle agent --config heddle.toml");
-        agent.wait_until_it_says("driving the card");
+        agent.wait_until_it_says("the dashboard is at");
         agent
+    }
+
+    /// Sends that agent a signal, and waits until it has ended.
+    pub fn stop_agent(&self, signal: &str) {
+        self.run(&format!(
+            "kill -{signal} $(cat agent.pid); while kill -0 $(cat agent.pid); do sleep 0.1; done"
+        ));
     }
 }
 
