@@ -87,7 +87,7 @@ fn a_transfer_outlasts_a_restart_of_the_far_card() {
     transfer.run_for(FRAMES_OF_A_ROUND);
     transfer.succeed();
 
-    far.run("until heddle status; do sleep 0.2; done");
+    far.run("until heddle counters; do sleep 0.2; done");
     assert_eq!(far.card::<CardStatus>("status").reopened, 1);
     wait_for("spraying to resume", || {
         Transfer::rping(&bed, SERVER, 1).succeed();

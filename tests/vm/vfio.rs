@@ -1,7 +1,7 @@
 //! The VFIO bus, under the kernel's own vfio-pci.
 
-use heddle_control::agent::CardStatus;
-use heddle_driver::Options;
+use heddle_control::agent::{CardStatus, locked_bytes};
+
 use heddle_sim::live::Command;
 use heddle_tests::bed::{Cards, Folder, Guest, Machine, TWO_CARDS};
 
@@ -45,7 +45,7 @@ fn each_usual_failure_names_its_fix() {
     let (status, output) = host.guest.spawn("heddle agent --card 00:06.0").finish();
     assert!(status == 2 && output.contains("00:06.0 is not a Heddle card"), "{output}");
 
-    let needed = Options::default().locked_bytes();
+    let needed = locked_bytes();
     let limited =
         |bytes| format!("prlimit --memlock={bytes} setpriv --bounding-set -ipc_lock heddle agent");
     host.assert_refused(
@@ -69,7 +69,7 @@ fn each_usual_failure_names_its_fix() {
     agent.wait_until_it_says("lost the card: the card does not answer");
 
     host.restart_card(None);
-    host.guest.run("until heddle status; do sleep 0.2; done");
+    host.guest.run("until heddle counters; do sleep 0.2; done");
     host.cards.stop();
 }
 
@@ -101,7 +101,7 @@ fn the_driver_uses_huge_pages_and_msix_and_leaves_nothing_behind() {
     let agent = host.guest.start_agent();
 
     assert_eq!(host.guest.card::<CardStatus>("status").table_slots, 1 << 17);
-    assert_eq!(host.number(free_pages), 3);
+    assert_eq!(host.number(free_pages), 2, "one holds the rings, and one the buffers");
     assert!(host.number("awk '/vfio-msix/ { print $2 }' /proc/interrupts") > 0);
     assert_eq!(host.number(&command_register) & 4, 4, "it is not a bus master");
     // `heddle firmware flash` knows a card in use by either of these.

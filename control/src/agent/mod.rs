@@ -30,5 +30,10 @@ pub use settings::HostFile;
 /// Where an agent listens unless it is told otherwise.
 pub const DEFAULT_SOCKET: &str = "/run/heddle.sock";
 
+/// The memory that an agent pins for each card, which counts toward `RLIMIT_MEMLOCK`.
+pub fn locked_bytes() -> u64 {
+    card::Driven::options().locked_bytes()
+}
+
 /// Takes what an operator should know.
 type Log = Arc<dyn Fn(&str) + Send + Sync>;

@@ -1,8 +1,7 @@
 //! Locked memory and huge pages.
 
-use heddle_driver::Options;
-
 use super::Machine;
+use crate::agent::locked_bytes;
 use crate::doctor::finding::{Check, Finding};
 
 const LOCKED_MEMORY: Check = Check("locked-memory");
@@ -22,9 +21,10 @@ impl Machine<'_> {
         };
         let fix = "add `* - memlock unlimited` to /etc/security/limits.conf, and \
                    `LimitMEMLOCK=infinity` to the unit of slurmd or of whatever starts jobs";
-        let (limit, needed) = (bytes >> 10, Options::default().locked_bytes() >> 10);
+        let (limit, needed) = (bytes >> 10, locked_bytes() >> 10);
         if limit < needed {
-            LOCKED_MEMORY.fail(format!("{limit} KiB, and a card's rings alone take {needed}"), fix)
+            LOCKED_MEMORY
+                .fail(format!("{limit} KiB, and an agent needs {needed} for each card"), fix)
         } else {
             LOCKED_MEMORY.warn(format!("{limit} KiB, which bounds what a user can register"), fix)
         }
@@ -34,7 +34,7 @@ impl Machine<'_> {
         match (self.pages("nr"), self.pages("free")) {
             (Some(0), _) => HUGE_PAGES.warn(
                 "none of 2 MiB is reserved, so rings and pools take more of the IOMMU's and the NIC's caches",
-                "reserve one for each card and enough for the memory pools: `sysctl vm.nr_hugepages=512`",
+                "reserve two for each card and enough for the memory pools: `sysctl vm.nr_hugepages=512`",
             ),
             (Some(all), Some(0)) => {
                 HUGE_PAGES.warn(format!("all {all} of 2 MiB are in use"), "raise `vm.nr_hugepages`")
