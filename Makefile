@@ -73,6 +73,7 @@ soak:
 	$(HEDDLE) bench datapath --every-size
 	$(HEDDLE) bench lossless --every-size --cycles 100000000
 	$(HEDDLE) bench fabric
+	$(HEDDLE) bench control
 	$(HEDDLE) bench scheduler
 	$(HEDDLE) bench spray
 

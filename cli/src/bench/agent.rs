@@ -10,10 +10,13 @@ use super::print_rows;
 use super::rows::{HOST, HOST_CPU, HOST_MEMORY, NUMBER, PERCENT, Row, Target, Unit, row};
 use crate::output::{Failure, Output, note};
 
+/// The load for which the targets are set.
+pub const FLOWS: u32 = 100_000;
+
 #[derive(Args)]
 pub struct Options {
     /// The flows in the card's table
-    #[arg(long, value_name = "NUMBER", default_value_t = 100_000)]
+    #[arg(long, value_name = "NUMBER", default_value_t = FLOWS)]
     #[arg(value_parser = value_parser!(u32).range(1..=120_000))]
     flows: u32,
     /// The seconds for which they carry frames
@@ -22,12 +25,12 @@ pub struct Options {
     seconds: u32,
 }
 
-pub fn run(options: Options, output: Output) -> Result<(), Failure> {
-    let cost = measure(options)?;
+pub fn run(Options { flows, seconds }: Options, output: Output) -> Result<(), Failure> {
+    let cost = measure(flows, seconds)?;
     print_rows(output, &cost, &rows(&cost), "The card is the model. Nothing here ran on hardware.")
 }
 
-pub fn measure(Options { flows, seconds }: Options) -> Result<AgentCost, Failure> {
+pub fn measure(flows: u32, seconds: u32) -> Result<AgentCost, Failure> {
     note(format_args!("running an agent with {} flows", HumanCount(flows.into())));
     Ok(agent::measure(&env::current_exe()?, flows, seconds)?)
 }

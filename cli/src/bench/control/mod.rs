@@ -10,10 +10,12 @@ use std::time::Duration;
 
 use anyhow::anyhow;
 use clap::{Args, value_parser};
+use heddle_sim::benchmark::agent::AgentCost;
 use indicatif::HumanCount;
+use serde::Serialize;
 
-use super::print_rows;
 use super::rows::{HOST, NUMBER, PERCENT, Row, Target, Unit, row};
+use super::{agent, print_rows};
 use crate::cluster::roles::stop;
 use crate::output::{Failure, Output};
 use shape::Shape;
@@ -21,6 +23,16 @@ use trials::{Results, Traffic};
 
 /// Unlike a time, it does not depend on the machine, so a miss fails the benchmark.
 const HOST_COUNT: &str = "host count";
+
+/// A smaller run measures a smaller agent too.
+const FLOWS_PER_AGENT: u32 = 5;
+
+#[derive(Serialize)]
+struct Figures {
+    #[serde(flatten)]
+    cluster: Results,
+    agent: AgentCost,
+}
 
 #[derive(Args)]
 pub struct Options {
@@ -50,6 +62,10 @@ pub fn run(
     }
     let shape = Shape { racks: agents.div_ceil(rack_size), rack_size };
     let results = measure(shape, Duration::from_secs(window))?;
+    // Afterwards, so that it has the host to itself.
+    let agent =
+        agent::measure((FLOWS_PER_AGENT * agents).min(agent::FLOWS), (4 * window).min(100) as u32)?;
+    let rows = Vec::from_iter(rows(&results).into_iter().chain(agent::rows(&agent)));
     let setting = format!(
         "Three members of etcd, three orchestrators, {} controllers and their agents share this \
          host's CPUs, and speak clear text over loopback.\nEach agent has one lightweight card, \
@@ -58,7 +74,7 @@ pub fn run(
         trials::FIRST_RULES,
         card::PEERS,
     );
-    print_rows(output, &results, &rows(&results), &setting)
+    print_rows(output, &Figures { cluster: results, agent }, &rows, &setting)
 }
 
 #[tokio::main(flavor = "current_thread")]
