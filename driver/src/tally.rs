@@ -33,6 +33,16 @@ macro_rules! counts {
                     & ones(const { width_of::<Record>(stringify!($name)) }),)* }
             }
 
+            /// These counts of a record's, with the high bits that bring them up to `known`. They may
+            /// be a little below it, as a record lacks some of the frames that missed.
+            pub(crate) fn widened(self, known: Self) -> Self {
+                Self { $($name: {
+                    let range = 1 << const { width_of::<Record>(stringify!($name)) };
+                    let lacking = known.$name.saturating_sub(range / 16).saturating_sub(self.$name);
+                    self.$name.saturating_add(lacking.checked_next_multiple_of(range).unwrap_or(0))
+                },)* }
+            }
+
             /// A record with the low bits of these counts.
             fn to_record(self) -> Record {
                 Record { $($name: self.$name as _,)* ..Record::default() }
@@ -227,6 +237,19 @@ mod tests {
         };
         let on_card = Record::unpack(&gained.to_record().pack());
         assert_eq!(Counts::between(&Record::default(), &on_card), gained);
+    }
+
+    #[test]
+    fn an_earlier_drivers_counts_give_a_record_its_high_bits() {
+        let (range, bytes) = (1 << 34, |bytes| Counts { bytes, ..Counts::default() });
+        for (known, truth) in [
+            (100, 100),
+            (300 * range + 5, 300 * range + 9),
+            (300 * range - 5, 300 * range + 9),
+            (300 * range + 5, 300 * range - 4096),
+        ] {
+            assert_eq!(bytes(truth % range).widened(bytes(known)), bytes(truth));
+        }
     }
 
     #[test]

@@ -1,7 +1,11 @@
 //! `heddle controller` and `heddle orchestrator`.
 
+use std::env;
+use std::fs::File;
+use std::io::Write;
 use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -161,7 +165,16 @@ async fn announce(
     let listener = listener.with_context(|| format!("cannot serve HTTP on {http}"))?;
     let (http, key) = (listener.local_addr()?, Key::random()?);
     tokio::spawn(monitor::serve(listener, source, key));
-    let listening = Listening { listen, http, dashboard: key.address(http) };
+    let mut dashboard = key.address(http);
+    // A service's output goes to the journal, which has more readers than the key is for.
+    if let Some(folder) = env::var_os("RUNTIME_DIRECTORY") {
+        let file = Path::new(&folder).join("dashboard");
+        let made = File::options().write(true).create(true).truncate(true).mode(0o600).open(&file);
+        (made.and_then(|mut made| writeln!(made, "{dashboard}")))
+            .with_context(|| format!("cannot write {}", file.display()))?;
+        dashboard = format!("http://{http}/, with its key in {}", file.display());
+    }
+    let listening = Listening { listen, http, dashboard };
     output.print(&listening, || format!("Listening: {listen}\nDashboard: {}", listening.dashboard))
 }
 

@@ -5,6 +5,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
+use heddle_driver::config::ConfigError;
+use serde::{Deserialize, Serialize};
+
 use super::Configs;
 use super::state::State;
 use crate::lock;
@@ -55,27 +58,40 @@ pub struct Agent {
 pub(super) struct Orders {
     /// The host's own configuration, which holds while no cluster's does.
     pub own: Arc<Configs>,
+    pub kept: Kept,
     pub state: Option<Arc<State>>,
+}
+
+/// The cluster's policy in force, and the one to which a rollback may lead.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Kept {
+    current: Option<Policy>,
+    earlier: Option<Policy>,
+}
+
+impl Kept {
+    pub fn configs(&self) -> Result<Option<Arc<Configs>>, ConfigError> {
+        self.current.as_ref().map(|policy| Configs::try_from(policy).map(Arc::new)).transpose()
+    }
+
+    fn revision(&self) -> u64 {
+        self.current.as_ref().map_or(0, |policy| policy.revision)
+    }
 }
 
 impl Agent {
     /// One that keeps nothing on disk, and whose cards are wires under no policy.
     pub fn new(name: String, cards: Vec<Arc<dyn Card>>) -> Self {
-        Self::with(name, cards, Orders::default(), 0)
+        Self::with(name, cards, Orders::default())
     }
 
-    pub(super) fn with(
-        name: String,
-        cards: Vec<Arc<dyn Card>>,
-        orders: Orders,
-        revision: u64,
-    ) -> Self {
+    pub(super) fn with(name: String, cards: Vec<Arc<dyn Card>>, orders: Orders) -> Self {
         Self {
             view: NodeView::new(&name).into(),
             name,
             cards,
+            revision: orders.kept.revision().into(),
             orders: orders.into(),
-            revision: revision.into(),
             reported: Instant::now().into(),
             schedulers: Mutex::default(),
         }
@@ -92,20 +108,32 @@ impl Agent {
     }
 
     /// Puts a cluster's policy in force on all cards or on none, and keeps it for the next start.
-    /// Revision 0 gives the cards back to the host's own configuration.
     pub fn apply(&self, policy: &Policy) -> Result<(), String> {
-        let orders = lock(&self.orders);
-        let configs = match policy.revision {
-            0 => orders.own.clone(),
-            _ => Configs::try_from(policy).map_err(|error| error.to_string())?.into(),
-        };
+        let mut orders = lock(&self.orders);
+        let Kept { current, earlier } = orders.kept.clone();
+        let earlier = if current.as_ref() == Some(policy) { earlier } else { current };
+        self.enact(&mut orders, Kept { current: Some(policy.clone()), earlier })
+    }
+
+    /// If this revision is in force, goes back to the policy before it, or else to the host's own.
+    pub fn undo(&self, revision: u64) -> Result<(), String> {
+        let mut orders = lock(&self.orders);
+        if self.revision() != revision {
+            return Ok(());
+        }
+        let current = orders.kept.earlier.clone();
+        self.enact(&mut orders, Kept { current, earlier: None })
+    }
+
+    fn enact(&self, orders: &mut Orders, kept: Kept) -> Result<(), String> {
+        let configs =
+            kept.configs().map_err(|error| error.to_string())?.unwrap_or(orders.own.clone());
         self.check(&configs)?;
-        self.configure(&configs, || match (&orders.state, policy.revision) {
-            (None, _) => Ok(()),
-            (Some(state), 0) => state.remove(POLICY_FILE),
-            (Some(state), _) => state.save(POLICY_FILE, policy),
+        self.configure(&configs, || {
+            orders.state.iter().try_for_each(|it| it.save(POLICY_FILE, &kept))
         })?;
-        self.revision.store(policy.revision, Ordering::Relaxed);
+        self.revision.store(kept.revision(), Ordering::Relaxed);
+        orders.kept = kept;
         Ok(())
     }
 
@@ -235,7 +263,13 @@ mod tests {
             assert!(refusal.starts_with(cause), "{refusal}");
             assert_eq!((agent.revision(), in_force()), (1, [1, 1, 2]));
         }
-        agent.apply(&Policy::default()).unwrap();
+        // A rollback of what it refused changes nothing, and one of what it took restores the last.
+        agent.undo(2).unwrap();
+        assert_eq!((agent.revision(), in_force()), (1, [1, 1, 2]));
+        (0..2).for_each(|_| apply(3, "a", rules(2)).unwrap());
+        agent.undo(3).unwrap();
+        assert_eq!((agent.revision(), in_force()), (1, [1, 1, 2]));
+        agent.undo(1).unwrap();
         assert_eq!((agent.revision(), in_force()), (0, [0; 3]));
     }
 }

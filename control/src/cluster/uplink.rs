@@ -11,10 +11,10 @@ use tokio::time::timeout;
 
 use super::UplinkSettings;
 use super::link::{Link, Traffic};
-use super::wire::{Answer, Applied, Finding, FromNode, Question, ToNode};
+use super::wire::{Answer, Applied, Finding, FromNode, Order, Question, ToNode};
 use crate::agent::Agent;
 use crate::lock;
-use crate::telemetry::{Policy, Report};
+use crate::telemetry::Report;
 
 /// A policy that was rejected is tried again this often, as a card may have been at fault.
 const RETRY: Duration = Duration::from_secs(10);
@@ -52,7 +52,7 @@ pub async fn run(
 struct Uplink {
     agent: Arc<Agent>,
     reports: watch::Receiver<Arc<Report>>,
-    wanted: watch::Sender<Option<Arc<Policy>>>,
+    wanted: watch::Sender<Option<Order>>,
     applied: watch::Sender<Applied>,
 }
 
@@ -61,9 +61,9 @@ impl Uplink {
     async fn obey(&self, log: impl Fn(&str)) -> Infallible {
         let mut wanted = self.wanted.subscribe();
         loop {
-            let policy = wanted.borrow_and_update().clone();
-            let is_rejected = match policy {
-                Some(policy) => !self.apply(policy, &log).await,
+            let order = wanted.borrow_and_update().clone();
+            let is_rejected = match order {
+                Some(order) => !self.apply(order, &log).await,
                 None => false,
             };
             let _ =
@@ -71,15 +71,22 @@ impl Uplink {
         }
     }
 
-    async fn apply(&self, policy: Arc<Policy>, log: impl Fn(&str)) -> bool {
-        let (agent, revision) = (self.agent.clone(), policy.revision);
-        let outcome = spawn_blocking(move || agent.apply(&policy)).await;
+    async fn apply(&self, order: Order, log: impl Fn(&str)) -> bool {
+        let agent = self.agent.clone();
+        let (revision, verb) = match &order {
+            Order::Take(policy) => (policy.revision, "applied"),
+            Order::Undo(revision) => (*revision, "undid"),
+        };
+        let work = move || match order {
+            Order::Take(policy) => agent.apply(&policy),
+            Order::Undo(revision) => agent.undo(revision),
+        };
+        let outcome = spawn_blocking(work).await;
         let outcome = outcome.unwrap_or_else(|panic| Err(panic.to_string()));
         let rejection = outcome.clone().err().map(|why| (revision, why));
         if replace(&self.applied, Applied { revision: self.agent.revision(), rejection }) {
             log(&match &outcome {
-                Ok(()) if revision == 0 => "the cluster has withdrawn its policy".into(),
-                Ok(()) => format!("applied revision {revision} of the cluster's policy"),
+                Ok(()) => format!("{verb} revision {revision} of the cluster's policy"),
                 Err(why) => format!("rejected revision {revision} of the cluster's policy: {why}"),
             });
         }
@@ -91,7 +98,7 @@ impl Uplink {
         let (asking, questions) = mpsc::channel(32);
         let hear = |message| match message {
             // Each new controller repeats the policy.
-            ToNode::Policy(policy) => _ = replace(&self.wanted, Some(policy)),
+            ToNode::Order(order) => _ = replace(&self.wanted, Some(order)),
             ToNode::Advice(advice) => lock(self.agent.schedulers()).advise(advice),
             ToNode::Question(question) => _ = asking.try_send(question),
         };

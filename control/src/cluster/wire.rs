@@ -27,9 +27,16 @@ pub struct Applied {
 
 #[derive(Serialize, Deserialize)]
 pub enum ToNode {
-    Policy(Arc<Policy>),
+    Order(Order),
     Advice(Advice),
     Question(Question),
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub enum Order {
+    Take(Arc<Policy>),
+    /// Go back to what was in force before this revision, if it is in force.
+    Undo(u64),
 }
 
 #[derive(Serialize, Deserialize)]

@@ -1,31 +1,31 @@
-//! Bounds on connections, so that no local user can take all of an agent's descriptors.
+//! A bound on connections, so that no local user can take all of an agent's descriptors.
 
+use std::collections::VecDeque;
 use std::io;
 use std::net::SocketAddr;
+use std::os::fd::{AsFd, OwnedFd};
 use std::pin::Pin;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::task::{Context, Poll};
-use std::time::Duration;
 
 use axum::serve::Listener;
+use rustix::net::{Shutdown, shutdown};
 use tokio::io::{AsyncRead, Join, ReadBuf};
 use tokio::net::TcpListener;
 use tokio::net::tcp::{OwnedReadHalf, OwnedWriteHalf};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use tokio::time::{Instant, Sleep};
 
-/// Any more wait in the kernel's queue.
+/// One more ends the oldest. If it had to wait instead, idle clients could keep Prometheus out.
 const MOST_CONNECTIONS: usize = 128;
-const LONGEST_SILENCE: Duration = Duration::from_secs(90);
 
 pub struct Bounded {
     listener: TcpListener,
-    places: Arc<Semaphore>,
+    /// The oldest first.
+    open: VecDeque<Weak<OwnedFd>>,
 }
 
 impl Bounded {
     pub fn new(listener: TcpListener) -> Self {
-        Self { listener, places: Arc::new(Semaphore::new(MOST_CONNECTIONS)) }
+        Self { listener, open: VecDeque::new() }
     }
 }
 
@@ -34,11 +34,19 @@ impl Listener for Bounded {
     type Addr = SocketAddr;
 
     async fn accept(&mut self) -> (Self::Io, SocketAddr) {
-        let _place = self.places.clone().acquire_owned().await.expect("nothing closes it");
-        let (stream, peer) = Listener::accept(&mut self.listener).await;
-        let (half, writer) = stream.into_split();
-        let silence = Box::pin(tokio::time::sleep(LONGEST_SILENCE));
-        (tokio::io::join(Reader { half, silence, _place }, writer), peer)
+        loop {
+            let (stream, peer) = Listener::accept(&mut self.listener).await;
+            let Ok(_socket) = stream.as_fd().try_clone_to_owned().map(Arc::new) else { continue };
+            self.open.retain(|socket| socket.strong_count() > 0);
+            self.open.push_back(Arc::downgrade(&_socket));
+            if self.open.len() > MOST_CONNECTIONS
+                && let Some(oldest) = self.open.pop_front().and_then(|it| it.upgrade())
+            {
+                let _ = shutdown(oldest, Shutdown::Both);
+            }
+            let (half, writer) = stream.into_split();
+            return (tokio::io::join(Reader { half, _socket }, writer), peer);
+        }
     }
 
     fn local_addr(&self) -> io::Result<SocketAddr> {
@@ -46,11 +54,10 @@ impl Listener for Bounded {
     }
 }
 
-/// Holds a place, and fails once its client has been silent for too long.
+/// While it lives, the listener can end its connection.
 pub struct Reader {
     half: OwnedReadHalf,
-    silence: Pin<Box<Sleep>>,
-    _place: OwnedSemaphorePermit,
+    _socket: Arc<OwnedFd>,
 }
 
 impl AsyncRead for Reader {
@@ -59,15 +66,6 @@ impl AsyncRead for Reader {
         context: &mut Context,
         buffer: &mut ReadBuf,
     ) -> Poll<io::Result<()>> {
-        let read = Pin::new(&mut self.half).poll_read(context, buffer);
-        if read.is_pending() {
-            return self
-                .silence
-                .as_mut()
-                .poll(context)
-                .map(|()| Err(io::ErrorKind::TimedOut.into()));
-        }
-        self.silence.as_mut().reset(Instant::now() + LONGEST_SILENCE);
-        read
+        Pin::new(&mut self.half).poll_read(context, buffer)
     }
 }

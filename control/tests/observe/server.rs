@@ -47,9 +47,9 @@ fn queue_records_need_the_key() {
 }
 
 #[test]
-fn metrics_are_served_after_more_clients_than_fit_have_come_and_gone() {
+fn metrics_are_served_while_more_idle_clients_wait_than_fit() {
     let served = served();
-    drop(Vec::from_iter((0..200).map(|_| TcpStream::connect(served.at).unwrap())));
+    let _idle = Vec::from_iter((0..200).map(|_| TcpStream::connect(served.at).unwrap()));
     let answer = get(&served, "/metrics", &["Host: localhost"]);
     assert!(answer.head.contains("content-type: text/plain; version=0.0.4"));
     assert!(answer.body.contains("heddle_rack_up{rack=\"rack2\"} 1"), "{}", answer.body);

@@ -60,6 +60,7 @@ pub struct Driver<B> {
     reroutes: Reroutes,
     /// The bus's time when a sweep was last made or put off.
     swept_at: Duration,
+    aged_at: Duration,
     rest: Rest,
     /// No flow has been idle from before this time of the card's.
     oldest_activity: Duration,
@@ -89,6 +90,7 @@ impl<B: Bus> Driver<B> {
             unattributed_misses: 0,
             reroutes: Reroutes::default(),
             swept_at: rings.bus.now(),
+            aged_at: rings.bus.now(),
             rest: Rest::default(),
             oldest_activity: Duration::ZERO,
             failure: None,
@@ -117,7 +119,7 @@ impl<B: Bus> Driver<B> {
                 Traffic::Live => driver.learn_from_ring()?,
                 Traffic::Paused => driver.learn_from_all()?,
             };
-            if driver.until_sweep().is_zero() && !driver.rests()? {
+            if driver.is_ageing_late() || driver.until_sweep().is_zero() && !driver.rests()? {
                 let now = driver.sweep()?;
                 driver.age(now)?;
             }

@@ -35,24 +35,35 @@ impl Gains {
     }
 }
 
-/// Whether a flow is bound for a `[spray]` prefix, and its port is not the user's to set. Its key
-/// does not tell all that a rule can ask, so each rule that may take its frames counts.
+/// Whether a flow is bound for a `[spray]` prefix, and its port is not the user's to set.
 fn may_reroute(policy: &Policy, Slot { key, action, .. }: &Slot) -> bool {
-    let FlowKey { src, dst, vlan, dest_qp } = *key;
+    let FlowKey { dst, vlan, .. } = *key;
     let (port, ipv6) = (PortId::Host, IpAddr::from(dst).is_ipv6());
     let bound = RouteKey { dst, vlan, port, ipv6, has_ip: true, ..RouteKey::default() };
     let route = policy.routes.iter().find(|route| route.matches(&bound));
-    let acting = policy.rules.iter().filter(|rule| !rule.outcome.count_only);
-    let mut setters = acting.filter(|rule| rule.outcome.action.set_src_port);
+
     policy.settings.card.reroute_hold_ms != 0
         && !policy.settings.spray.draining
         && route.is_some_and(|route| route.outcome.sprays)
         && !action.set_src_port
-        && !setters
-            .any(|rule| rule.matches(&Fields { port, vlan, src, dst, dest_qp, ..rule.value }))
+        && !is_port_ruled(policy, key)
+}
+
+fn is_port_ruled(policy: &Policy, &FlowKey { src, dst, vlan, dest_qp }: &FlowKey) -> bool {
+    let acting = policy.rules.iter().filter(|rule| !rule.outcome.count_only);
+    let mut setters = acting.filter(|rule| rule.outcome.action.set_src_port);
+    setters.any(|rule| {
+        rule.matches(&Fields { port: PortId::Host, vlan, src, dst, dest_qp, ..rule.value })
+    })
 }
 
 impl<B: Bus> Driver<B> {
+    /// Whether a rule may set an outbound flow's UDP source port. A key does not tell all that a
+    /// rule can ask, so each rule that may take its frames counts.
+    pub fn is_port_ruled(&self, key: &FlowKey) -> bool {
+        is_port_ruled(self.policy(), key)
+    }
+
     /// Keeps what [`Self::reroute`] has a use for.
     pub(super) fn note_gain(&self, gains: &mut Gains, id: FlowId, gained: Counts) {
         let entry = &self.entries[id];

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use heddle_abi::{Command, Event, FlowId, Record};
+use heddle_abi::{Command, Event, FlowId, FlowKey, Record};
 
 use super::Driver;
 use super::reroute::Gains;
@@ -11,7 +11,7 @@ use crate::entries::Entry;
 use crate::registers::Registers;
 use crate::rings::wrong_answer;
 use crate::tally::History;
-use crate::{Counts, EndReason, Result};
+use crate::{Counts, EndReason, Flow, Result};
 
 impl<B: Bus> Driver<B> {
     /// Brings all counts up to date and reroutes by them. Returns the card's time up to which they are.
@@ -52,8 +52,24 @@ impl<B: Bus> Driver<B> {
         Some(gained)
     }
 
+    /// Gives an adopted flow the bits of its counts that the card does not hold, from what an
+    /// earlier driver knew of it. Returns the flow.
+    pub fn widen(&mut self, key: &FlowKey, known: Counts) -> Option<Flow> {
+        let id = self.find(key)?;
+        let counts = &mut self.entries[id].history.as_mut()?.tally.counts;
+        *counts = counts.widened(known);
+        Some(self.entries[id].flow())
+    }
+
+    /// Whether flushes have kept the sweeps that age flows from ever falling due.
+    pub(super) fn is_ageing_late(&self) -> bool {
+        let patience = self.options.sweep_period.max(self.rest.length).saturating_mul(10);
+        self.swept_at.saturating_sub(self.aged_at) > patience
+    }
+
     /// Removes the flows that had been idle for too long at `now`.
     pub(super) fn age(&mut self, now: Duration) -> Result<()> {
+        self.aged_at = self.swept_at;
         let cutoff = self.options.idle_timeout.and_then(|timeout| now.checked_sub(timeout));
         let Some(cutoff) = cutoff.filter(|&cutoff| cutoff >= self.oldest_activity) else {
             return Ok(());

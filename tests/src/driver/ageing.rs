@@ -54,6 +54,20 @@ fn a_jump_of_hours_ages_the_idle_and_spares_the_busy() {
 }
 
 #[test]
+fn flushes_that_come_faster_than_sweeps_do_not_stop_ageing() {
+    on_each_engine(|engine| {
+        let mut rig =
+            Rig::new(engine, Options { idle_timeout: Some(SECOND), ..Options::default() });
+        rig.play([request(key(0), 0)]);
+        for _ in 0..50 {
+            rig.poll_after(SECOND / 20);
+            rig.driver.flush().unwrap();
+        }
+        assert_eq!(rig.driver.occupancy(), 0);
+    });
+}
+
+#[test]
 fn ageing_can_be_turned_off() {
     on_each_engine(|engine| {
         let mut rig = Rig::new(engine, Options { idle_timeout: None, ..Options::default() });

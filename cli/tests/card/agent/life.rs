@@ -81,6 +81,14 @@ fn a_drain_outlasts_a_reload_until_it_is_undone() {
     let drained = ["status", "drain", "reload", "drain --undo"]
         .map(|it| of_card(&folder, it)["drained"] == true);
     assert_eq!(drained, [false, true, true, false]);
+
+    // Neither does a policy without spraying end it.
+    let digest = of_card(&folder, "drain")["policy"].take();
+    for text in ["", spray] {
+        std::fs::write(folder.0.path().join("spray.toml"), text).unwrap();
+        assert_eq!(of_card(&folder, "reload")["drained"], true);
+    }
+    assert_eq!(of_card(&folder, "status")["policy"], digest);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 
-use heddle_abi::opcode::RC_SEND_ONLY;
+use heddle_abi::opcode::{RC_SEND_ONLY, UD_SEND_ONLY};
 use heddle_abi::{Psn, Qpn};
 use heddle_control::agent::{AgentCard, Host, Kernel, Setup};
 use heddle_control::host::{KernelQp, Owner, RdmaDevice};
@@ -169,10 +169,18 @@ fn a_flow_that_is_never_answered_is_named_only_if_that_is_certain() {
 fn a_qp_that_names_anothers_peer_does_not_get_its_flow() {
     let bed = Bed::new();
     bed.converse(0x20, 0x30, 7, 1000);
-    bed.qps.connect(0x21, 0x30, 8, 1001);
-    bed.acknowledge(0x21);
-    ask_until(&bed.folder, "flows --pid 8", |it| dest_qps(it) == [0x21]);
-    assert_eq!(bed.dest_qps("--uid 1000"), [0x30, 0x20]);
+    bed.qps.connect(0x22, 0x31, 7, 1000);
+    bed.send(0x31, 0);
+    bed.nic.send(&Roce::new(UD_SEND_ONLY).qp(Qpn(0x32)).build());
+    bed.fabric.receive();
+    ask_until(&bed.folder, "flows --pid 7", |it| dest_qps(it).contains(&0x31));
+
+    for (number, peer) in [(0x40, 0x30), (0x41, 0x31), (0x42, 0x32)] {
+        bed.qps.connect(number, peer, 8, 1001);
+        bed.acknowledge(number);
+    }
+    ask_until(&bed.folder, "flows --pid 8", |it| dest_qps(it) == [0x40, 0x41, 0x42]);
+    assert_eq!(bed.dest_qps("--uid 1000"), [0x30, 0x31, 0x20]);
     assert_eq!(ask(&bed.folder, "flows --pid 7")["flows"][0]["src_qp"], 0x20);
 }
 

@@ -28,6 +28,8 @@ pub struct Driven {
     pub driver: CardDriver,
     pub book: Book,
     pub mirror: Mirror,
+    /// The operator wants no spraying, under any policy.
+    pub is_drained: bool,
     meter: Meter,
     /// None if the policy was adopted.
     source: Option<(Config, Vec<Tenant>)>,
@@ -54,6 +56,7 @@ impl Driven {
         let book = Book::new(driver.serial()?.into(), history);
         let mut card = Self {
             mirror: Mirror::default(),
+            is_drained: false,
             meter: Meter::default(),
             driver,
             book,
@@ -69,7 +72,7 @@ impl Driven {
     /// Takes the flows that the card had when it was last driven.
     pub fn adopt(&mut self, flows: Vec<FlowRecord>) {
         self.read_events();
-        self.book.adopt(&self.driver, flows);
+        self.book.adopt(&mut self.driver, flows);
     }
 
     pub fn waker(&self) -> Option<Waker> {
@@ -110,7 +113,7 @@ impl Driven {
             source: self.source.clone(),
         });
         let config = configs.of(&self.book.serial).clone();
-        let config = if self.is_drained() { config.drained() } else { config };
+        let config = if self.is_drained { config.drained() } else { config };
         let tenants = self.driver.configure(&config)?.tenants;
         self.source = Some((config, tenants));
         Ok(())
@@ -131,7 +134,8 @@ impl Driven {
         Ok(CardRules { serial: self.book.serial.clone(), rules: rules.collect() })
     }
 
-    pub fn is_drained(&self) -> bool {
+    /// Whether the policy in force keeps it from spraying. A change that is under way can do so too.
+    pub fn is_draining(&self) -> bool {
         self.driver.policy().settings.spray.draining
     }
 
@@ -173,7 +177,7 @@ impl Driven {
             terms: Some(Terms::new(self.driver.policy())),
             boots_closed: self.driver.sizes().closed,
             closed: self.driver.is_closed(),
-            drained: self.is_drained(),
+            drained: self.is_drained || self.is_draining(),
             flows: self.driver.occupancy(),
             table_slots: self.driver.sizes().table_slots(),
             tenants,

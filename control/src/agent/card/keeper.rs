@@ -69,6 +69,9 @@ impl Keeper {
         let mut card = Driven::open(&self.station.address, self.surroundings.history.clone())?;
         // Held until the card takes jobs, so that no configuration is missed.
         let mut known = lock(&self.station.known);
+        // A card that was reloaded has forgotten its drain.
+        known.may_be_drained &= card.is_draining();
+        card.is_drained = known.may_be_drained;
         if let Some(configs) = &known.configs {
             card.configure(configs)?;
         }
@@ -108,6 +111,7 @@ impl Keeper {
 
     fn give_up(&self, card: &Driven, cause: Option<String>) {
         let mut known = lock(&self.station.known);
+        known.may_be_drained = card.is_drained;
         known.flows = card.book.records(&card.driver).collect();
         known.failure = Some(cause.clone().unwrap_or("the agent is stopping".into()));
         self.inbox.try_iter().for_each(drop);

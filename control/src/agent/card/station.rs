@@ -41,6 +41,8 @@ pub struct Known {
     pub failure: Option<String>,
     pub(super) waker: Option<Waker>,
     pub openings: u64,
+    /// A drain that it is found in is the operator's, and not left from a change that failed.
+    pub(super) may_be_drained: bool,
     /// What it is given at each opening. With none, it keeps its policy.
     pub configs: Option<Arc<Configs>>,
     earlier_configs: Option<Arc<Configs>>,
@@ -64,6 +66,7 @@ impl Station {
             failure: Some("it is being opened".into()),
             waker: None,
             openings: 0,
+            may_be_drained: true,
             earlier_configs: configs.clone(),
             configs,
             device: None,

@@ -15,17 +15,17 @@ use tokio::runtime::{self, Runtime};
 use super::card::Surroundings;
 use super::history::History;
 use super::naming::Namer;
-use super::node::{Orders, POLICY_FILE};
+use super::node::{Kept, Orders, POLICY_FILE};
 use super::requests::Desk;
 use super::state::State;
-use super::{Agent, Configs, HostFile, Log};
+use super::{Agent, HostFile, Log};
 
 use crate::cluster::uplink;
 use crate::host::Rdma;
 use crate::monitor::{self, Key};
 use crate::rpc::{Refusal, Server};
 use crate::socket::{SocketFile, listen_to_all};
-use crate::telemetry::Policy;
+
 use cards::Cards;
 pub use setup::{Setup, StartError};
 use watch::Watch;
@@ -66,10 +66,9 @@ impl Host {
         let history =
             History::open(state.folder.clone(), fixed.agent.history_bytes, Timestamp::now());
         let history = Arc::new(history.map_err(StartError::State)?);
-        let stored = fixed.cluster.as_ref().map(|_| state.load::<Policy>(POLICY_FILE));
-        let stored = stored.transpose().map_err(StartError::State)?.flatten();
-        let configs = stored.as_ref().map(Configs::try_from).transpose()?.map(Arc::new);
-        let configs = configs.or(config.as_ref().map(|_| own.clone()));
+        let kept = fixed.cluster.as_ref().map(|_| state.load::<Kept>(POLICY_FILE));
+        let kept = kept.transpose().map_err(StartError::State)?.flatten().unwrap_or_default();
+        let configs = kept.configs()?.or(config.as_ref().map(|_| own.clone()));
 
         let (inquiries, inbox) = mpsc::channel();
         match setup.kernel.take().map_or_else(|| Rdma::open().map(|it| Box::new(it) as _), Ok) {
@@ -93,13 +92,12 @@ impl Host {
         let cards = Cards::start(setup.cards, &configs, surroundings)?;
 
         let stations = cards.stations.clone();
-        let orders = Orders { own, state: Some(state) };
-        let revision = stored.map_or(0, |policy| policy.revision);
+        let orders = Orders { own, kept, state: Some(state) };
+
         let agent = Arc::new(Agent::with(
             name,
             stations.iter().map(|it| it.clone() as _).collect(),
             orders,
-            revision,
         ));
         if let Some(Err(warning)) = configs.map(|configs| agent.check(&configs)) {
             log(&format!("warning: {warning}"));

@@ -1,9 +1,10 @@
 //! An agent's work of each second, and what its dashboard shows of that.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
+use tokio::sync::Mutex;
 use tokio::sync::watch::Sender;
 use tokio::task::spawn_blocking;
 use tokio::time::{MissedTickBehavior, interval};
@@ -18,11 +19,13 @@ const PERIOD: Duration = Duration::from_secs(1);
 
 pub struct Watch {
     agent: Arc<Agent>,
+    /// Any local user can ask for a picture, and each is a pass over the cards' tables.
+    drawn: Arc<Mutex<Option<(Instant, Picture)>>>,
 }
 
 impl Watch {
     pub fn new(agent: Arc<Agent>) -> Self {
-        Self { agent }
+        Self { agent, drawn: Arc::default() }
     }
 
     /// Takes a report each period, for ever.
@@ -44,7 +47,12 @@ impl Source for Watch {
         if scope.is_some_and(|scope| scope != Scope::Node(agent.name().into())) {
             return Err("an agent shows only its own node: ask the orchestrator".into());
         }
-        spawn_blocking(move || agent.picture()).await.map_err(|it| it.to_string())
+        let mut drawn = self.drawn.clone().lock_owned().await;
+        let draw = move || {
+            drawn.take_if(|(when, _)| when.elapsed() > PERIOD / 2);
+            drawn.get_or_insert_with(|| (Instant::now(), agent.picture())).1.clone()
+        };
+        spawn_blocking(draw).await.map_err(|it| it.to_string())
     }
 
     fn metrics(&self) -> String {

@@ -84,11 +84,14 @@ impl<'a> Qps<'a> {
             None => self.connected_to(device, key.dest_qp).filter(|_| is_connected).cloned(),
         };
         let qp = qp.filter(|qp| inbound || qp.peer_number.is_none_or(|peer| peer == key.dest_qp.0));
+        let is_inferred = subject.local_qp().is_none();
+        let sender =
+            |qp: &KernelQp| if inbound { qp.peer_number } else { is_inferred.then_some(qp.number) };
         Ok(qp.map(|qp| Naming {
+            src_qp: sender(&qp).map(Qpn).filter(|&sender| sender > Qpn::MANAGEMENT),
             key,
             owner: qp.owner,
-            src_qp: qp.peer_number.map(Qpn).filter(|&peer| inbound && peer > Qpn::MANAGEMENT),
-            is_inferred: subject.local_qp().is_none(),
+            is_inferred,
         }))
     }
 }

@@ -176,17 +176,19 @@ impl Namer {
             return Ok(());
         }
 
-        // A QP can name any number as its peer's. It gets no flow that another QP still sends.
-        let pairs = Vec::from_iter(
-            namings.iter().map(|(it, _)| it.src_qp.map(|src_qp| Pair { key: it.key, src_qp })),
-        );
-        let senders = station.ask(move |card| {
-            Ok(Vec::from_iter(
-                pairs.iter().map(|&pair| card.driver.flow(&pair?.reversed().key)?.src_qp),
-            ))
+        // A QP can name any number as its peer's. It gets no datagrams, and no flow that another QP
+        // still sends.
+        let pairs = Vec::from_iter(namings.iter().map(|(it, _)| {
+            Some(Pair { key: it.key, src_qp: it.src_qp.filter(|_| !it.is_inferred)? })
+        }));
+        let partners = station.ask(move |card| {
+            Ok(Vec::from_iter(pairs.iter().map(|&pair| card.driver.flow(&pair?.reversed().key))))
         });
-        for ((naming, device), sender) in namings.iter_mut().zip(senders.unwrap_or_default()) {
-            if let Some(rival) = sender.filter(|&sender| sender != naming.key.dest_qp) {
+        for ((naming, device), partner) in namings.iter_mut().zip(partners.unwrap_or_default()) {
+            let Some(Flow { transport, src_qp: sender, .. }) = partner else { continue };
+            if transport == Transport::Ud {
+                naming.src_qp = None;
+            } else if let Some(rival) = sender.filter(|&sender| sender != naming.key.dest_qp) {
                 let its_peer = qps.get(device, rival)?.and_then(|qp| qp.peer_number);
                 naming.src_qp.take_if(|peer| Some(peer.0) == its_peer);
             }

@@ -25,7 +25,7 @@ impl Desk {
                 }
                 thread::sleep(LOOK_PERIOD);
                 let left =
-                    station.ask(|card| card.is_drained().then(|| pairs_left(card)).transpose())?;
+                    station.ask(|card| card.is_drained.then(|| pairs_left(card)).transpose())?;
                 pairs = left.ok_or(Refusal::failed("the drain was undone"))?;
             }
         }
@@ -35,6 +35,7 @@ impl Desk {
 
 /// Begins a drain, or looks how far it has come.
 fn pairs_left(card: &mut Driven) -> Result<usize, Error> {
+    card.is_drained = true;
     match card.driver.drain(Duration::ZERO) {
         Err(Error::Undrained { pairs, .. }) => Ok(pairs),
         outcome => outcome.map(|()| 0),

@@ -67,12 +67,17 @@ impl Desk {
             };
             let keys = card.driver.flows().filter(is_meant).map(|flow| flow.key);
             let keys = Vec::from_iter(keys.filter(|key| may_steer(card, key, user)));
+            if user.is_some() && keys.iter().any(|key| card.driver.is_port_ruled(key)) {
+                return Ok(Err(Refusal::failed(
+                    "a rule sets that flow's port: only root may overrule it",
+                )));
+            }
             keys.iter().try_for_each(|&key| card.steer(key, src_port))?;
-            Ok(Vec::from_iter(
+            Ok(Ok(Vec::from_iter(
                 keys.iter().filter_map(|key| card.book.record(&card.driver.flow(key)?)),
-            ))
+            )))
         })?;
-        let flows = steered.concat();
+        let flows = Result::<Vec<_>, _>::from_iter(steered)?.concat();
         let whose = if user.is_some() { "of this user's " } else { "" };
         match flows.is_empty() {
             true => Err(Refusal::Invalid(format!(

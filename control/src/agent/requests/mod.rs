@@ -68,7 +68,10 @@ impl Desk {
                 reply.send(self.drain(&card, timeout).and_then(|()| self.status(&card, None)))
             }
             Request::Undrain { card } => {
-                let undrained = self.ask_each(&card, |card| card.driver.undrain());
+                let undrained = self.ask_each(&card, |card| {
+                    card.is_drained = false;
+                    card.driver.undrain()
+                });
                 reply.send(undrained.and_then(|_| self.status(&card, None)))
             }
         }

@@ -9,7 +9,7 @@ use super::atlas::Atlas;
 use crate::cluster::link::{Outbox, SILENCE};
 use crate::cluster::peer::{MOST_STRANGERS, Peer};
 use crate::cluster::rollout::{Losses, Standing};
-use crate::cluster::wire::{Applied, FromNode, FromRack, Orders, Progress, ToNode};
+use crate::cluster::wire::{Applied, FromNode, FromRack, Order, Orders, Progress, ToNode};
 use crate::observe::{Picture, RackView};
 use crate::sharing::RackShare;
 use crate::telemetry::{Policy, Report};
@@ -136,10 +136,9 @@ impl Rack {
         };
         let mut heard_of =
             [standing.revision].into_iter().chain(standing.rejection.iter().map(|it| it.0));
-        let withdrawal =
-            heard_of.any(|it| self.orders.rolled_back.contains(&it)).then(Arc::default);
-        if let Some(policy) = self.policies.get(name).cloned().or(withdrawal) {
-            peer.post(ToNode::Policy(policy));
+        let undoing = heard_of.find(|it| self.orders.rolled_back.contains(it)).map(Order::Undo);
+        if let Some(order) = self.policies.get(name).cloned().map(Order::Take).or(undoing) {
+            peer.post(ToNode::Order(order));
         }
     }
 
@@ -152,8 +151,13 @@ impl Rack {
         !self.changed.is_empty()
     }
 
-    /// For an orchestrator that knows nothing.
-    pub fn repeat_all(&mut self) {
+    /// For an orchestrator that knows nothing. It has not heard of the drops in the nodes' watch, so
+    /// they are watched again.
+    pub fn repeat_all(&mut self, now: Instant) {
+        for node in self.nodes.values_mut() {
+            node.applied = now;
+            node.standing.iter_mut().for_each(|standing| standing.is_proven = false);
+        }
         self.changed = self.nodes.keys().cloned().collect();
     }
 

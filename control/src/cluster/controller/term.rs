@@ -102,7 +102,7 @@ impl Term {
     async fn converse(self: &Arc<Self>, link: Link) -> io::Error {
         let (outbox, outgoing) = Outbox::new();
         *lock(&self.orchestrator) = Some(outbox);
-        self.change(Rack::repeat_all);
+        self.change(|rack| rack.repeat_all(Instant::now()));
         let mut answering = JoinSet::new();
         let hear = |message| match message {
             ToRack::Orders(orders) => lock(&self.rack).obey(orders),

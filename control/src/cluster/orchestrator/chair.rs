@@ -158,7 +158,7 @@ impl Draft {
         let baseline = state.baseline(&self.plan);
         let trial_rack = self.trial_rack(&baseline)?;
         let change = Change {
-            revision: state.ledger.next_revision(),
+            revision: state.next_revision(),
             author,
             time: Timestamp::now(),
             stage: if trial_rack.is_some() { Stage::Trial } else { Stage::Spreading },

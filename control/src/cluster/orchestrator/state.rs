@@ -15,6 +15,8 @@ use crate::telemetry::Policy;
 
 /// A change is compared with this many of a rack's summaries.
 const BASELINE_SUMMARIES: usize = 10;
+/// A rollback takes this many to reach the nodes, and to show in their reports.
+const ROLLBACK_SUMMARIES: usize = 3;
 
 #[derive(Default)]
 pub struct State {
@@ -34,6 +36,8 @@ struct Rack {
     /// The revision of its last orders.
     ordered: Option<u64>,
     recent: VecDeque<Losses>,
+    /// The next summaries, which still show a change that was rolled back.
+    tainted: usize,
 }
 
 pub fn members(plan: &Plan) -> Members {
@@ -53,12 +57,26 @@ impl State {
         self.plans.retain(|&revision, _| revision == ledger.in_force() || Some(revision) == open);
         let begin = |it| Rollout::new(it, &members(&self.plans[&it]), &ledger.baseline, now);
         self.rollout = open.map(|revision| self.rollout.take().unwrap_or_else(|| begin(revision)));
+        if self.ledger.open().is_some_and(|was| ledger.rolled_back().contains(&was.revision)) {
+            // A second try is not to be compared with the harm of the first.
+            for (name, rack) in &mut self.racks {
+                rack.recent = self.ledger.baseline.losses.get(name).into_iter().copied().collect();
+                rack.tainted = ROLLBACK_SUMMARIES;
+            }
+        }
         self.ledger = ledger;
 
         let plan = self.newest_plan();
         let size = |plan: &Plan, rack: &str| plan.nodes(rack).len() as u32;
         self.view.expect(plan.iter().flat_map(|it| it.racks().map(|rack| (rack, size(it, rack)))));
         Vec::from_iter(self.racks.keys().cloned()).iter().for_each(|rack| self.instruct(rack));
+    }
+
+    /// Nodes may still hold revisions of a store that was lost, and no number is to mean two.
+    pub fn next_revision(&self) -> u64 {
+        let held = self.fleet.values().flat_map(|rack| rack.values()).map(|it| it.revision);
+        let plausible = held.filter(|&it| self.ledger.changes.is_empty() && it < u32::MAX.into());
+        plausible.max().map_or(self.ledger.next_revision(), |highest| highest + 1)
     }
 
     pub fn plan(&self, revision: u64) -> Option<Arc<Plan>> {
@@ -77,7 +95,8 @@ impl State {
         if self.racks.len() >= MOST_STRANGERS && !is_planned {
             return Err("the cluster is full, and the policy does not name this rack".into());
         }
-        let rack = Rack { peer: Peer::new(outbox), ordered: None, recent: VecDeque::new() };
+        let rack =
+            Rack { peer: Peer::new(outbox), ordered: None, recent: VecDeque::new(), tainted: 0 };
         self.racks.insert(name.into(), rack);
         self.fleet.insert(name.into(), Default::default());
         self.instruct(name);
@@ -101,7 +120,10 @@ impl State {
             FromRack::Answer(answer) => rack.peer.hear(answer),
             FromRack::Progress(progress) => self.hear_progress(name, progress),
             FromRack::Summary(summary, waits) => {
-                rack.recent.push_front(summary.totals.into());
+                match rack.tainted.checked_sub(1) {
+                    Some(left) => rack.tainted = left,
+                    None => rack.recent.push_front(summary.totals.into()),
+                }
                 rack.recent.truncate(BASELINE_SUMMARIES);
                 self.view.hear(name, &summary, now);
                 self.waits.hear(name, waits, now);

@@ -133,17 +133,20 @@ impl Book {
         self.next_change - 1
     }
 
-    /// Gives the flows that the card still has their owners and times back. The others have ended.
-    pub fn adopt(&mut self, driver: &CardDriver, earlier: Vec<FlowRecord>) {
+    /// Gives the flows that the card still has their owners, times and counts back. The others have ended.
+    pub fn adopt(&mut self, driver: &mut CardDriver, earlier: Vec<FlowRecord>) {
         let now = Timestamp::now();
         for old in earlier {
-            let flow = driver.flow(&old.key.into()).filter(|_| old.card == self.serial);
+            let flow = (old.card == self.serial)
+                .then(|| driver.widen(&old.key.into(), old.counts))
+                .flatten();
             match flow
                 .and_then(|flow| self.notes.get_mut(flow.id.0 as usize)?.as_mut().zip(Some(flow)))
             {
                 Some((note, flow)) => {
                     (note.owner, note.first_seen) = (old.owner, old.first_seen);
-                    if flow.counts.packets == old.counts.packets {
+                    note.counted = Gain::of(&flow.counts);
+                    if flow.counts.packets <= old.counts.packets {
                         note.last_seen = old.last_seen;
                     }
                 }

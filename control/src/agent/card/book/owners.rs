@@ -14,7 +14,7 @@ use crate::host::Owner;
 pub struct Naming {
     pub key: FlowKey,
     pub owner: Option<Arc<Owner>>,
-    /// The QP that sends an inbound flow.
+    /// The QP that sends it, if that is news.
     pub src_qp: Option<Qpn>,
     /// It is inferred from the peer's QP number alone, and so overrules nothing.
     pub is_inferred: bool,
