@@ -89,7 +89,7 @@ impl<S: Store> Candidate<S> {
     /// Renews the lease until that fails. Its time is counted from each request, so a leader that
     /// is cut off stops before the store lets another begin.
     async fn hold(&self, claim: &Claim, mut expiry: Instant) -> StoreError {
-        let mut pause = self.lease / 4;
+        let mut pause = self.lease / 3;
         loop {
             let renewal = timeout_at(expiry, async {
                 sleep(pause).await;
@@ -97,7 +97,7 @@ impl<S: Store> Candidate<S> {
                 self.store.renew(claim).await.map(|()| asked)
             });
             match renewal.await {
-                Ok(Ok(asked)) => (expiry, pause) = (asked + self.lease, self.lease / 4),
+                Ok(Ok(asked)) => (expiry, pause) = (asked + self.lease, self.lease / 3),
                 Ok(Err(StoreError::Unavailable(_))) => pause = RETRY,
                 Ok(Err(error)) => return error,
                 Err(_) => return StoreError::Deposed,

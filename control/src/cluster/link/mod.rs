@@ -8,6 +8,8 @@ mod traffic;
 
 use std::convert::Infallible;
 use std::io::{self, ErrorKind};
+use std::pin::pin;
+use std::sync::Mutex;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
@@ -15,10 +17,11 @@ use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, ReadHalf, WriteHalf};
-use tokio::sync::mpsc;
-use tokio::time::timeout;
+use tokio::sync::{Notify, mpsc};
+use tokio::time::{Instant, sleep, timeout};
 use tokio_util::codec::{FramedRead, LengthDelimitedCodec};
 
+use crate::lock;
 pub use dial::{Address, Dialer};
 pub use door::{Caller, Door};
 pub use security::{Role, Security, TlsFiles};
@@ -26,8 +29,11 @@ pub use traffic::{Links, Traffic};
 
 /// Raised whenever a message changes its layout. Both ends must have the same.
 const PROTOCOL: u32 = 1;
-/// Longer than the time between reports, so that a peer that reports sends no heartbeats.
-const HEARTBEAT: Duration = Duration::from_millis(1250);
+/// An end that has said nothing for this long answers the next frame with a heartbeat: every second
+/// report. It is awake then, and the heartbeat carries TCP's acknowledgement.
+const ECHO: Duration = Duration::from_millis(1500);
+/// After this long it sends one in any case.
+const HEARTBEAT: Duration = Duration::from_millis(2250);
 /// A peer that says nothing for this long is gone.
 pub const SILENCE: Duration = Duration::from_secs(4);
 /// The largest frame from a peer that is not yet admitted.
@@ -78,7 +84,7 @@ impl Link {
 
     pub async fn receive<In: DeserializeOwned>(&mut self) -> io::Result<In> {
         loop {
-            if let (Some(message), _) = self.reader.read().await? {
+            if let (Some(message), _) = promptly(self.reader.read()).await? {
                 return Ok(message);
             }
         }
@@ -92,25 +98,46 @@ impl Link {
         traffic: &Traffic,
         mut hear: impl FnMut(In),
     ) -> io::Error {
+        let spoke = Mutex::new(Instant::now());
+        let beat = Notify::new();
         let reading = async {
+            // A timer is much cheaper to put off than to make, and a controller has many links.
+            let mut silence = pin!(sleep(SILENCE));
             loop {
-                let (message, bytes) = self.reader.read().await?;
+                let (message, bytes) = tokio::select! {
+                    biased;
+                    read = self.reader.read() => read?,
+                    () = &mut silence => return Err(silent()),
+                };
+                let now = Instant::now();
+                silence.as_mut().reset(now + SILENCE);
                 traffic.received.fetch_add(bytes as u64, Ordering::Relaxed);
                 message.map(&mut hear);
+                if now - *lock(&spoke) > ECHO {
+                    beat.notify_one();
+                }
             }
         };
         let writing = async {
+            let mut lull = pin!(sleep(HEARTBEAT));
             loop {
-                let frame = match timeout(HEARTBEAT, outbox.recv()).await {
-                    Ok(Some(message)) => frame(&message)?,
-                    Ok(None) => return Err(io::Error::other("it does not keep up")),
-                    Err(_) => vec![0; LENGTH_BYTES],
+                let frame = tokio::select! {
+                    biased;
+                    message = outbox.recv() => {
+                        frame(&message.ok_or_else(|| io::Error::other("it does not keep up"))?)?
+                    }
+                    () = beat.notified() => vec![0; LENGTH_BYTES],
+                    () = &mut lull => vec![0; LENGTH_BYTES],
                 };
                 self.writer.write(&frame).await?;
+                let now = Instant::now();
+                *lock(&spoke) = now;
+                lull.as_mut().reset(now + HEARTBEAT);
                 traffic.sent.fetch_add(frame.len() as u64, Ordering::Relaxed);
             }
         };
         let Err(cause): io::Result<Infallible> = tokio::select! {
+            biased;
             ended = reading => ended,
             ended = writing => ended,
         };
@@ -151,12 +178,12 @@ impl Reader {
     async fn read<In: DeserializeOwned>(&mut self) -> io::Result<(Option<In>, usize)> {
         let closed = || io::Error::new(ErrorKind::UnexpectedEof, "it closed the connection");
         let foreign = || io::Error::other("it speaks another protocol, or only one end uses TLS");
-        let next = async { self.0.next().await.ok_or_else(closed)? };
-        let frame = promptly(next).await.map_err(|error| match error.kind() {
-            ErrorKind::UnexpectedEof => closed(),
-            _ if error.get_ref().is_some_and(|it| it.is::<TooLong>()) => foreign(),
-            _ => error,
-        })?;
+        let frame =
+            self.0.next().await.ok_or_else(closed)?.map_err(|error| match error.kind() {
+                ErrorKind::UnexpectedEof => closed(),
+                _ if error.get_ref().is_some_and(|it| it.is::<TooLong>()) => foreign(),
+                _ => error,
+            })?;
         let message = (!frame.is_empty()).then(|| postcard::from_bytes(&frame));
         Ok((message.transpose().map_err(|_| foreign())?, LENGTH_BYTES + frame.len()))
     }
@@ -177,5 +204,9 @@ impl Writer {
 }
 
 async fn promptly<T>(step: impl Future<Output = io::Result<T>>) -> io::Result<T> {
-    timeout(SILENCE, step).await.map_err(|_| io::Error::new(ErrorKind::TimedOut, "it is silent"))?
+    timeout(SILENCE, step).await.map_err(|_| silent())?
+}
+
+fn silent() -> io::Error {
+    io::Error::new(ErrorKind::TimedOut, "it is silent")
 }

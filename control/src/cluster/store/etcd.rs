@@ -4,18 +4,20 @@
 use std::fs;
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use etcd_client::{
-    Certificate, Compare, CompareOp, ConnectOptions, Error, Identity, KeyValue, PutOptions,
-    TlsOptions, Txn, TxnOp, TxnOpResponse, TxnResponse, WatchFilterType, WatchOptions,
+    Certificate, Compare, CompareOp, ConnectOptions, Error, Identity, KeyValue,
+    LeaseKeepAliveStream, LeaseKeeper, PutOptions, TlsOptions, Txn, TxnOp, TxnOpResponse,
+    TxnResponse, WatchFilterType, WatchOptions,
 };
 use tokio::time::timeout;
 
-use super::members::Members;
+use super::members::{HEAD_START, Members};
 use super::{Claim, Entry, Store, StoreError};
 use crate::cluster::SetupError;
+use crate::lock;
 
 /// A watch on a member that is cut off shows nothing, so it is made afresh this often.
 const WATCH_TIME: Duration = Duration::from_secs(2);
@@ -42,7 +44,10 @@ pub struct EtcdSettings {
 pub struct Etcd {
     members: Arc<Members>,
     prefix: Arc<str>,
+    renewals: Arc<Mutex<Option<Renewals>>>,
 }
+
+type Renewals = (LeaseKeeper, LeaseKeepAliveStream);
 
 impl Etcd {
     /// It connects when it is first used.
@@ -66,7 +71,11 @@ impl Etcd {
         }
         settings.endpoints.iter().try_for_each(|url| settings.check(url))?;
         let members = Arc::new(Members::new(&settings.endpoints, options));
-        Ok(Self { members, prefix: settings.prefix.trim_end_matches('/').into() })
+        Ok(Self {
+            members,
+            prefix: settings.prefix.trim_end_matches('/').into(),
+            renewals: Arc::default(),
+        })
     }
 
     fn key(&self, key: &str) -> String {
@@ -109,6 +118,13 @@ impl EtcdSettings {
             _ => wrong("it is not of the form https://HOST:PORT"),
         }
     }
+}
+
+/// Gives the stream back if it has renewed its lease.
+async fn renew_on(open: Option<Renewals>) -> Option<Renewals> {
+    let (mut keeper, mut answers) = open?;
+    keeper.keep_alive().await.ok()?;
+    (answers.message().await.ok()??.ttl() > 0).then_some((keeper, answers))
 }
 
 fn last_read(answer: &TxnResponse) -> Option<KeyValue> {
@@ -161,7 +177,14 @@ impl Store for Etcd {
     }
 
     async fn renew(&self, &Claim { lease, .. }: &Claim) -> Result<(), StoreError> {
-        self.members.ask(|mut it| async move { it.lease_keep_alive(lease).await.map(drop) }).await
+        // Opening a stream costs etcd several times as much as a renewal on one that is open.
+        let open = lock(&self.renewals).take().filter(|(keeper, _)| keeper.id() == lease);
+        let renewals = match timeout(HEAD_START, renew_on(open)).await {
+            Ok(Some(renewed)) => renewed,
+            _ => self.members.ask(|mut it| async move { it.lease_keep_alive(lease).await }).await?,
+        };
+        *lock(&self.renewals) = Some(renewals);
+        Ok(())
     }
 
     async fn release(&self, &Claim { lease, .. }: &Claim) -> Result<(), StoreError> {

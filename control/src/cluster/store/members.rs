@@ -14,7 +14,7 @@ use tokio::time::{sleep, timeout};
 use super::StoreError;
 
 /// How long a member has before the next is asked as well.
-const HEAD_START: Duration = Duration::from_millis(400);
+pub const HEAD_START: Duration = Duration::from_millis(400);
 const PATIENCE: Duration = Duration::from_secs(5);
 
 pub struct Members {
