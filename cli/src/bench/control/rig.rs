@@ -45,6 +45,8 @@ impl Rig {
             let mut command = Command::new(std::env::current_exe()?);
             command
                 .args(["bench", "control", "--worker"])
+                // Thousands of agents in one process would otherwise wait mostly for page tables.
+                .env("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1:glibc.malloc.arena_max=1")
                 .stdin(Stdio::piped())
                 .stdout(Stdio::piped());
             let mut worker = Process(command.spawn()?);

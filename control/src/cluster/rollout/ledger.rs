@@ -43,7 +43,7 @@ pub struct Terms {
 impl Default for Terms {
     fn default() -> Self {
         Self {
-            watch: Duration::from_secs(2),
+            watch: Duration::from_secs(1),
             patience: Duration::from_secs(15),
             allows_drops: false,
         }
