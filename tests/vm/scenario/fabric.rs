@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use heddle_control::agent::{DEFAULT_SOCKET, Flows, Request};
-use heddle_control::rpc;
+use heddle_control::agent::{self, DEFAULT_SOCKET, Filter};
 use heddle_scheduler::ChannelOptions;
 use heddle_tests::bed::wait_for;
 
@@ -25,11 +24,10 @@ pub fn window(peer: Peer) {
     if peer.is_client {
         let record = channel.records().remove(0);
         wait_for("the card to have the pair", || {
-            let Flows { flows } =
-                rpc::call(DEFAULT_SOCKET.as_ref(), &Request::Flows, Duration::ZERO).unwrap();
+            let flows = agent::flows(DEFAULT_SOCKET.as_ref(), None, Filter::default()).unwrap();
             let is_ours = |qp, peer_qp| qp == Some(record.qp) && Some(peer_qp) == record.peer_qp;
             flows
-                .into_iter()
+                .map(Result::unwrap)
                 .find(|it| is_ours(it.src_qp, it.key.dest_qp) && it.counts.bytes > 800_000)
         });
         println!("{}", serde_json::to_string(&channel.records()[0]).unwrap());
