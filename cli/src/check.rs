@@ -73,10 +73,13 @@ struct Spray {
 }
 
 pub fn run(Arguments { file }: Arguments, output: Output) -> Result<(), Failure> {
-    let plan = HostFile::load(&file).and_then(|it| it.configs.common.plan(Sizes::FULL));
-    let plan = plan.map_err(Failure::bad_input)?;
+    let loaded = HostFile::load(&file).map_err(Failure::bad_input)?;
+    let plan = loaded.configs.common.plan(Sizes::FULL).map_err(Failure::bad_input)?;
     let verdict = if plan == Plan::default() { "accepted: the card is a wire" } else { "accepted" };
-    let report = Report::new(plan);
+    let mut report = Report::new(plan);
+    // Only a warning, as the file may be for another host, with its own certificates.
+    let unfit = loaded.check_cluster(None).err();
+    report.warnings.extend(unfit.map(|cause| format!("an agent would not start here: {cause}")));
     for warning in &report.warnings {
         note(format_args!("warning: {}: {warning}", file.display()));
     }

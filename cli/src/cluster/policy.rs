@@ -24,7 +24,7 @@ pub struct Arguments {
     #[arg(long, value_name = "ADDRESS", global = true, value_delimiter = ',')]
     #[arg(default_value = DEFAULT_ORCHESTRATOR)]
     orchestrator: Vec<Address>,
-    /// Your name, for the history. With TLS it is the certificate's [default: $USER]
+    /// Your name, for the history. With TLS it must be the name in the certificate [default: $USER]
     #[arg(long = "as", value_name = "NAME", global = true)]
     operator: Option<String>,
     #[command(flatten)]

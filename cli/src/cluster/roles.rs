@@ -34,7 +34,7 @@ pub struct ControllerArguments {
     /// Take agents' calls here
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:9794")]
     listen: SocketAddr,
-    /// Serve /metrics here
+    /// Serve the rack's dashboard and /metrics here
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:9792")]
     http: SocketAddr,
     #[command(flatten)]

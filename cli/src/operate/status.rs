@@ -12,6 +12,7 @@ use crate::pairs;
 pub fn text(status: &Status) -> String {
     let mut text = format!("Node '{}'\n", plain(&status.node));
     field(&mut text, 1, "Policy from", &source(status));
+    status.uplink.iter().for_each(|news| field(&mut text, 1, "Controller", news));
     status.dashboard.iter().for_each(|address| field(&mut text, 1, "Dashboard", address));
     status.cards.iter().for_each(|it| card(&mut text, it));
     status.schedulers.iter().for_each(|it| scheduler(&mut text, it));

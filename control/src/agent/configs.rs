@@ -18,19 +18,23 @@ pub struct Configs {
 impl Configs {
     /// That of one card.
     pub fn of(&self, serial: &str) -> &Config {
-        let own = self.own.iter().find(|(card, _)| card.eq_ignore_ascii_case(serial));
+        let own = self.own.iter().find(|(card, _)| is_same_serial(card, serial));
         own.map_or(&self.common, |(_, config)| config)
     }
 
     /// The first serial number that is none of these.
     pub(super) fn stranger(&self, serials: &[String]) -> Option<String> {
-        let is_here = |card: &String| serials.iter().any(|it| it.eq_ignore_ascii_case(card));
+        let is_here = |card: &String| serials.iter().any(|it| is_same_serial(it, card));
         let (card, _) = self.own.iter().find(|(card, _)| !is_here(card))?;
         Some(format!(
             "no card here has the serial number {card:?}: they are {}",
             serials.join(", ")
         ))
     }
+}
+
+pub fn is_same_serial(one: &str, other: &str) -> bool {
+    one.trim_start_matches('0').eq_ignore_ascii_case(other.trim_start_matches('0'))
 }
 
 impl TryFrom<&Policy> for Configs {

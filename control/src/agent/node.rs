@@ -52,6 +52,8 @@ pub struct Agent {
     reported: Mutex<Instant>,
     schedulers: Mutex<NodeShare>,
     view: Mutex<NodeView>,
+    /// The last that has happened to its link to a controller.
+    pub(crate) link_news: Mutex<Option<String>>,
 }
 
 #[derive(Default)]
@@ -94,6 +96,7 @@ impl Agent {
             orders: orders.into(),
             reported: Instant::now().into(),
             schedulers: Mutex::default(),
+            link_news: None.into(),
         }
     }
 

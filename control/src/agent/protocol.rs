@@ -70,6 +70,8 @@ pub struct Status {
     pub config: Option<PathBuf>,
     /// The revision of the cluster's policy, if one is in force in place of that file's.
     pub cluster_revision: Option<u64>,
+    /// In a cluster: that it has joined its controller, or why it has not.
+    pub uplink: Option<String>,
     /// The dashboard's address, with its key.
     pub dashboard: Option<String>,
     /// Its cards.

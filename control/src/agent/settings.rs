@@ -11,7 +11,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
 use super::Configs;
-use crate::cluster::UplinkSettings;
+use crate::cluster::{SetupError, UplinkSettings};
 
 /// A whole `heddle.toml`, with the files that it names.
 #[derive(Clone, Debug, Default)]
@@ -66,6 +66,19 @@ struct CardSection {
 }
 
 impl HostFile {
+    /// What would keep this host's agent from ever joining its cluster.
+    pub fn check_cluster(&self, name: Option<&str>) -> Result<(), SetupError> {
+        self.fixed.cluster.iter().try_for_each(|settings| settings.check(&self.node_name(name)))
+    }
+
+    /// The name that is given, or the file's, or else the host's up to its first dot.
+    pub(super) fn node_name(&self, given: Option<&str>) -> String {
+        given.or(self.fixed.agent.name.as_deref()).map(String::from).unwrap_or_else(|| {
+            let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
+            host.split('.').take(1).collect()
+        })
+    }
+
     /// Reads a file, and refuses what no card could take.
     pub fn load(file: &Path) -> Result<Self, ConfigError> {
         let fitting = |config: Config| config.plan(Sizes::FULL).map(|_| config);

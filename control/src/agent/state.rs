@@ -21,7 +21,7 @@ struct Stored<T> {
 /// Only its owner can read it, and only one agent has it.
 pub struct State {
     pub folder: PathBuf,
-    _lock: File,
+    lock: File,
 }
 
 impl State {
@@ -33,9 +33,14 @@ impl State {
                 TryLockError::WouldBlock => io::Error::other("another agent uses it"),
                 TryLockError::Error(error) => error,
             })?;
-            Ok(Self { folder: folder.into(), _lock: lock })
+            Ok(Self { folder: folder.into(), lock })
         };
         open().map_err(at(folder))
+    }
+
+    /// Lets the next agent have it, though a task or a starting process may still hold its file.
+    pub fn release(&self) {
+        let _ = self.lock.unlock();
     }
 
     pub fn load<T: DeserializeOwned>(&self, name: &str) -> io::Result<Option<T>> {

@@ -192,7 +192,10 @@ impl Operator {
                 }
             }
             let causes = causes.iter().map(|(address, (_, cause))| format!("{address}: {cause}"));
-            format!("cannot reach the leading orchestrator: {}", Vec::from_iter(causes).join("; "))
+            let causes = Vec::from_iter(causes).join("; ");
+            format!(
+                "cannot reach the leading orchestrator: {causes}. Name every candidate, and check etcd"
+            )
         };
         tokio::select! {
             (link, _) = self.0.leader(failed) => Ok(link),

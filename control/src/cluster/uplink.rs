@@ -37,10 +37,14 @@ pub async fn run(
         agent,
         reports,
     };
+    let tell = |news: &str| {
+        *lock(&uplink.agent.link_news) = Some(news.into());
+        log(news);
+    };
     let converse = async {
         loop {
-            let cause = uplink.converse(dialer.rejoin(&log).await).await;
-            dialer.lost(cause, &log).await;
+            let cause = uplink.converse(dialer.rejoin(&tell).await).await;
+            dialer.lost(cause, &tell).await;
         }
     };
     tokio::select! {

@@ -22,7 +22,9 @@ pub enum BusError {
     #[error("there are several cards: name one of {}", .0.join(", "))]
     SeveralCards(Vec<String>),
     /// The address is not a card's.
-    #[error("{0} is not a Heddle card: `lspci -D -d {VENDOR:04x}:{DEVICE:04x}` lists them")]
+    #[error(
+        "{0} is not a Heddle card: `lspci -D -d {VENDOR:04x}:{DEVICE:04x}` lists them, and a simulated one is unix:SOCKET"
+    )]
     NotACard(String),
     /// The card has left the bus since the kernel found it.
     #[error(

@@ -56,7 +56,7 @@ fn a_bad_configuration_changes_nothing() {
 fn each_card_gets_its_own_file_at_a_reload_or_a_hangup() {
     let (folder, _cards, agent) = two_cards();
     write(&folder, "own.toml", "\u{feff}[[rule]]\r\naction = 'mirror'\r\n");
-    let section = format!("[card.{}]\nconfig = 'own.toml'", SECOND.to_uppercase());
+    let section = "[card.B]\nconfig = 'own.toml'";
     write(&folder, "rule.toml", &format!("rule = [{{ action = 'drop' }}]\n{section}"));
     assert!(text(&folder, "reload").contains("rule.toml is in force"));
     assert_eq!(actions(&folder), ["drop", "mirror"]);
@@ -66,6 +66,19 @@ fn each_card_gets_its_own_file_at_a_reload_or_a_hangup() {
     write(&folder, "own.toml", "rule = [{ action = 'punt' }]");
     agent.signal("HUP");
     ask_until(&folder, "rules", |it| it["cards"][1]["rules"][0]["action"] == "punt");
+}
+
+#[test]
+fn an_agent_that_cannot_join_its_cluster_says_so_and_keeps_its_own_policy() {
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let cluster = format!("rack = 'r', controllers = ['{}']", silent.local_addr().unwrap());
+    let text = format!("rule = [{{ action = 'drop' }}]\ncluster = {{ {cluster} }}");
+    let folder = Folder::of("card").with("node.toml", text);
+    let _card = Running::cards(&folder, "--pcie pcie --engine model");
+    let _agent = start_agent(&folder, " --config node.toml --name node", "driving");
+    let status = ask_until(&folder, "status", |it| it["uplink"].is_string());
+    assert!(status["uplink"].as_str().unwrap().starts_with("cannot join"), "{status}");
+    assert_eq!(of_card(&folder, "rules")["rules"][0]["action"], "drop");
 }
 
 #[test]

@@ -12,6 +12,7 @@ use heddle_driver::{Error, Result};
 
 use super::Driven;
 use super::keeper::{Keeper, Surroundings};
+use crate::agent::configs::is_same_serial;
 use crate::agent::{Card, CardStatus, Configs, FlowRecord};
 use crate::lock;
 use crate::observe::QueueRow;
@@ -89,7 +90,7 @@ impl Station {
     pub fn answers_to(&self, name: &str) -> bool {
         let is_device = lock(&self.known).device.as_ref().is_some_and(|(device, _)| device == name);
         is_device
-            || self.name().eq_ignore_ascii_case(name)
+            || is_same_serial(&self.name(), name)
             || [name, &format!("0000:{name}")]
                 .iter()
                 .any(|it| it.eq_ignore_ascii_case(&self.address))

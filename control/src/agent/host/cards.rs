@@ -61,9 +61,10 @@ impl Drop for Cards {
     fn drop(&mut self) {
         self.stations.iter().for_each(|station| station.stop());
         self.threads.drain(..).for_each(|thread| drop(thread.join()));
-        let Surroundings { history, log, .. } = &self.surroundings;
+        let Surroundings { history, state, log, .. } = &self.surroundings;
         history
             .write(Timestamp::now())
             .unwrap_or_else(|error| log(&format!("the history has a gap: {error}")));
+        state.release();
     }
 }

@@ -50,15 +50,10 @@ impl Host {
     ) -> Result<Self, StartError> {
         let log: Log = Arc::new(log);
         let config = setup.config.as_deref().map(path::absolute).transpose()?;
-        let HostFile { configs, fixed } =
-            config.as_deref().map(HostFile::load).transpose()?.unwrap_or_default();
-        let (own, name) = (
-            Arc::new(configs),
-            setup.name.take().or(fixed.agent.name.clone()).unwrap_or_else(host_name),
-        );
-
-        fixed.cluster.iter().try_for_each(|cluster| cluster.check(&name))?;
-
+        let file = config.as_deref().map(HostFile::load).transpose()?.unwrap_or_default();
+        file.check_cluster(setup.name.as_deref())?;
+        let name = file.node_name(setup.name.as_deref());
+        let (own, fixed) = (Arc::new(file.configs), file.fixed);
         let (listener, _socket) = listen_to_all(&setup.socket)?;
         let web = bind(setup.listen.or(fixed.agent.listen), setup.default_address(), &log)?;
 
@@ -157,11 +152,6 @@ impl Drop for Tasks {
     fn drop(&mut self) {
         self.0.take().into_iter().for_each(Runtime::shutdown_background);
     }
-}
-
-fn host_name() -> String {
-    let name = rustix::system::uname().nodename().to_string_lossy().into_owned();
-    name.split('.').take(1).collect()
 }
 
 /// Any user can take a port, and that is not to keep the cards from their policy. So only an address

@@ -115,6 +115,7 @@ impl Desk {
             node: self.agent.name().into(),
             config: self.config.clone(),
             cluster_revision: Some(self.agent.revision()).filter(|&revision| revision != 0),
+            uplink: lock(&self.agent.link_news).clone(),
             dashboard: self.dashboard.clone().filter(|_| user.is_none()),
             cards: cards.collect(),
             schedulers,
