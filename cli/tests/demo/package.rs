@@ -98,7 +98,7 @@ fn the_example_configuration_is_a_wire_and_each_of_its_examples_works() {
     let folder = TempDir::new().unwrap();
     let check = |text: &str| {
         fs::write(folder.path().join("heddle.toml"), text).unwrap();
-        let said = bash(folder.path(), r#""$HEDDLE" check heddle.toml --json"#);
+        let said = bash(folder.path(), r#""$HEDDLE" check heddle.toml --json 2>/dev/null"#);
         serde_json::from_str::<Value>(&said).expect(&said)
     };
     let shipped = packaged("etc/heddle/heddle.toml");
@@ -107,6 +107,9 @@ fn the_example_configuration_is_a_wire_and_each_of_its_examples_works() {
     let examples = uncommented(&shipped);
     examples.match_indices("\n\n#").for_each(|(end, _)| drop(check(&examples[..end])));
     let all = check(&examples);
+    // This folder lacks the certificates that the example of a cluster names.
+    let [warning] = &all["warnings"].as_array().unwrap()[..] else { panic!("{all}") };
+    assert!(warning.as_str().unwrap().contains("would not start here: cannot use tls/ca.pem"));
     assert_eq!(
         (&all["spray"]["priority"], &all["tenants"][1]["name"]),
         (&3.into(), &"storage".into())
