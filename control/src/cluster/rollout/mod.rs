@@ -84,19 +84,18 @@ impl Rollout {
             return Some(Err(fault));
         }
 
-        let (mut missing, mut are_proven) = (Vec::new(), true);
-        let racks =
-            self.witnesses.iter().filter(|(it, _)| ledger.revision_for(it) == self.revision);
-        for (rack, nodes) in racks {
+        let (revision, mut are_proven) = (self.revision, true);
+        let racks = self.witnesses.iter().filter(|(it, _)| ledger.revision_for(it) == revision);
+        let witnesses = racks.flat_map(|(rack, nodes)| {
             let up = fleet.get(rack);
-            for node in nodes {
-                match up.and_then(|up| up.get(node)).filter(|it| it.revision == self.revision) {
-                    Some(standing) => are_proven &= standing.is_proven,
-                    None => missing.push((rack, node)),
-                }
-            }
-        }
-        let Some((rack, node)) = missing.first() else {
+            nodes.iter().map(move |node| (rack, node, up.and_then(|up| up.get(node))))
+        });
+        // Lazily, as this runs many times while a large cluster is busy with the change.
+        let mut missing = witnesses.filter(|(.., standing)| {
+            let current = standing.filter(|it| it.revision == revision);
+            current.inspect(|it| are_proven &= it.is_proven).is_none()
+        });
+        let Some((rack, node, _)) = missing.next() else {
             return are_proven.then(|| {
                 self.waited = Duration::ZERO;
                 Ok(())
@@ -104,7 +103,7 @@ impl Rollout {
         };
         self.waited += elapsed;
         (self.waited > patience).then(|| {
-            Err(match missing.len() - 1 {
+            Err(match missing.count() {
                 0 => format!("node {node} of rack {rack} went silent"),
                 more => format!("node {node} of rack {rack} and {more} more went silent"),
             })
