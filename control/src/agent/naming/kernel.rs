@@ -58,6 +58,10 @@ impl<'a> Qps<'a> {
         Ok(Self { kernel, list })
     }
 
+    pub fn listed(&self) -> usize {
+        self.list.as_ref().map_or(0, |list| list.qps.len())
+    }
+
     pub fn get(&mut self, device: &str, Qpn(number): Qpn) -> io::Result<Option<KernelQp>> {
         let Some(List { qps, .. }) = &self.list else { return self.kernel.qp(device, number) };
         let from = &qps[qps.partition_point(|qp| qp.number < number)..];

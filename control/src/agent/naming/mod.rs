@@ -24,9 +24,9 @@ use kernel::Qps;
 
 /// For more flows than this, it is cheaper to list every QP.
 const MOST_LOOKUPS: usize = 256;
-/// Doubts wait for this long, and for this many times what the last ones took.
+/// Doubts wait for this long, and longer for each flow and QP that the last ones had looked at.
 const DOUBT_PERIOD: Duration = Duration::from_millis(200);
-const REST_FACTOR: u32 = 200;
+const REST_PER_LOOK: Duration = Duration::from_micros(500);
 /// The most flows of one card that wait to be looked at again.
 const MOST_DOUBTS: usize = 1 << 17;
 /// The devices' GIDs take milliseconds each to read. So that is rare, unless an address is unknown.
@@ -75,6 +75,7 @@ pub struct Namer {
     kernel: Box<dyn Kernel>,
     devices: Vec<RdmaDevice>,
     devices_read: Option<Instant>,
+    looks: usize,
     /// By the card's address.
     doubts: FxHashMap<String, (Arc<Station>, FxHashSet<Subject>)>,
 }
@@ -82,8 +83,13 @@ pub struct Namer {
 impl Namer {
     /// Runs until no card is left.
     pub fn run(kernel: Box<dyn Kernel>, inquiries: Receiver<(Arc<Station>, Inquiry)>, log: Log) {
-        let mut namer =
-            Self { kernel, devices: Vec::new(), devices_read: None, doubts: FxHashMap::default() };
+        let mut namer = Self {
+            kernel,
+            devices: Vec::new(),
+            devices_read: None,
+            looks: 0,
+            doubts: FxHashMap::default(),
+        };
         let (mut due, mut last_failure) = (Instant::now(), String::new());
         loop {
             let wait = if namer.doubts.is_empty() {
@@ -96,10 +102,9 @@ impl Namer {
                 Err(RecvTimeoutError::Timeout) => Ok(()),
                 Err(RecvTimeoutError::Disconnected) => return,
             };
-            let began = Instant::now();
-            if began >= due && !namer.doubts.is_empty() {
+            if Instant::now() >= due && !namer.doubts.is_empty() {
                 outcome = outcome.and(namer.settle_doubts());
-                due = Instant::now() + DOUBT_PERIOD.max(began.elapsed() * REST_FACTOR);
+                due = Instant::now() + DOUBT_PERIOD + REST_PER_LOOK * namer.looks as u32;
             }
             if let Some(failure) =
                 outcome.err().map(|it| it.to_string()).filter(|it| *it != last_failure)
@@ -139,6 +144,7 @@ impl Namer {
     }
 
     fn settle_doubts(&mut self) -> io::Result<()> {
+        self.looks = 0;
         for (station, doubts) in std::mem::take(&mut self.doubts).into_values() {
             // Many have ended or been paired since.
             let current = station.ask(move |card| {
@@ -168,6 +174,7 @@ impl Namer {
         let is_hard = |(it, _): &(&Subject, _)| it.local_qp().is_none() && it.is_connected;
         let is_listed = subjects.len() > MOST_LOOKUPS || subjects.iter().any(is_hard);
         let mut qps = Qps::new(&mut *self.kernel, is_listed)?;
+        self.looks += subjects.len() + qps.listed();
         let mut namings = Vec::new();
         for (subject, device) in &subjects {
             namings.extend(qps.name(subject, device)?.map(|naming| (naming, device)));
