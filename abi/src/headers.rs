@@ -125,6 +125,10 @@ pub const FCS_BYTES: usize = 4;
 pub const MAX_TAGS: usize = 2;
 /// The UDP destination port of RoCEv2.
 pub const ROCE_PORT: u16 = 4791;
+/// The TTL or hop limit of the CNPs and messages that the card makes.
+pub const INITIAL_TTL: u8 = 64;
+/// Their ECN field, and that of a wrapped frame: ECT(0), as ConnectX NICs send it.
+pub const ECN_CAPABLE: u8 = 2;
 /// The ECN field of a marked packet.
 pub const CONGESTION_EXPERIENCED: u8 = 3;
 /// The smallest path MTU. A READ of more may use several PSNs.
@@ -189,14 +193,6 @@ pub mod pfc {
     pub const MAC: u64 = 0x0180_C200_0001;
     /// Its opcode.
     pub const OPCODE: u16 = 0x0101;
-}
-
-/// Values in the IP header of a CNP that the card makes.
-pub mod cnp {
-    /// Its TTL or hop limit.
-    pub const TTL: u8 = 64;
-    /// ECT(0), as ConnectX NICs send it.
-    pub const ECN: u8 = 2;
 }
 
 /// Values of [`Aeth::kind`].

@@ -5,7 +5,7 @@ use crate::headers::{Bth, Ipv4, Ipv6, Udp};
 /// The ICRC's size. It is sent least significant byte first.
 pub const BYTES: usize = 4;
 /// CRC-32's polynomial, reflected.
-pub const POLYNOMIAL: u32 = 0xEDB8_8320;
+const POLYNOMIAL: u32 = 0xEDB8_8320;
 /// The bytes of ones that stand before the IP header, for InfiniBand's local route header.
 pub const PREFIX_BYTES: usize = 8;
 

@@ -255,6 +255,7 @@ pub(crate) use host_type;
 /// The width of a structure's field. A name that it lacks stops the build or panics.
 pub const fn width_of<L: Layout>(field: &str) -> usize {
     let mut index = 0;
+    // A const fn cannot compare strings with `==`.
     while !L::MEMBERS[index].name.eq_ignore_ascii_case(field) {
         index += 1;
     }

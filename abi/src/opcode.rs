@@ -43,13 +43,14 @@ pub const UD_SEND_ONLY: u8 = 0x64;
 pub const CNP: u8 = 0x81;
 /// The size of the header that leads each XRC request.
 pub const XRCETH_BYTES: usize = 4;
+/// The zeros behind a CNP's BTH.
+pub const CNP_RESERVED: usize = 16;
 
 const IMMEDIATE: usize = 4;
 const IETH: usize = 4;
 const FETH: usize = 4;
 const ATOMIC_ETH: usize = 28;
 const ATOMIC_ACK_ETH: usize = 8;
-const CNP_RESERVED: usize = 16;
 
 /// The extension bytes of an operation on RC, if RC has it.
 const fn rc_extension(operation: u8) -> Option<usize> {

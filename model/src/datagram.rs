@@ -1,7 +1,9 @@
 //! The headers of the frames that the card makes.
 
 use heddle_abi::Gid;
-use heddle_abi::headers::{Ethernet, Ipv4, Ipv6, MAX_TAGS, Udp, VlanTag, cnp, protocol};
+use heddle_abi::headers::{
+    ECN_CAPABLE, Ethernet, INITIAL_TTL, Ipv4, Ipv6, MAX_TAGS, Udp, VlanTag, protocol,
+};
 
 use crate::Parsed;
 use crate::edit::checksum;
@@ -62,11 +64,11 @@ impl Envelope {
             let ip = Ipv6 {
                 version: 6,
                 dscp,
-                ecn: cnp::ECN,
+                ecn: ECN_CAPABLE,
                 flow_label: 0,
                 payload_length: length,
                 next_header: protocol::UDP,
-                hop_limit: cnp::TTL,
+                hop_limit: INITIAL_TTL,
                 src,
                 dst,
             };
@@ -76,10 +78,10 @@ impl Envelope {
                 version: 4,
                 header_words: 5,
                 dscp,
-                ecn: cnp::ECN,
+                ecn: ECN_CAPABLE,
                 total_length: Ipv4::BYTES as u16 + length,
                 dont_fragment: true,
-                ttl: cnp::TTL,
+                ttl: INITIAL_TTL,
                 protocol: protocol::UDP,
                 src: src.0 as u32,
                 dst: dst.0 as u32,

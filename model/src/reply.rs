@@ -6,8 +6,9 @@ use heddle_abi::headers::{
     Arp, Bth, Discovery, Ethernet, Ipv6, MIN_FRAME, MacOption, ROCE_PORT, arp, discovery,
     ether_type, protocol,
 };
+use heddle_abi::opcode::{self, CNP_RESERVED};
 use heddle_abi::settings::CardSettings;
-use heddle_abi::{Counter, PortId, Qpn, icrc, opcode};
+use heddle_abi::{Counter, PortId, Qpn, icrc};
 
 use crate::datagram::{Envelope, LinkHeader};
 use crate::edit::checksum;
@@ -18,8 +19,6 @@ use crate::{NEVER, Parsed};
 const MOST_REPLIES: usize = 15 + 1;
 /// How long the card takes to make one.
 const MAKING_NS: u64 = 100;
-/// The zeros behind a CNP's BTH.
-const CNP_RESERVED: usize = 16;
 
 pub struct Reply {
     pub bytes: Vec<u8>,

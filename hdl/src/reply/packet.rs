@@ -1,4 +1,4 @@
-use heddle_abi::headers::{self, arp, cnp, discovery, ether_type, protocol};
+use heddle_abi::headers::{self, ECN_CAPABLE, INITIAL_TTL, arp, discovery, ether_type, protocol};
 use heddle_abi::opcode;
 use rust_hdl::prelude::*;
 
@@ -17,7 +17,7 @@ bundle! {
     header Notification {
         udp: Udp,
         bth: Bth,
-        reserved: Bits<128>,
+        reserved: Bits<{ 8 * opcode::CNP_RESERVED }>,
         icrc: Bits<32>,
     }
 }
@@ -78,8 +78,8 @@ pub struct PacketBuilder {
     icmpv6: Const<8, { protocol::ICMPV6 as u64 }>,
     roce_port: Const<16, { headers::ROCE_PORT as u64 }>,
     cnp_opcode: Const<8, { opcode::CNP as u64 }>,
-    cnp_ttl: Const<8, { cnp::TTL as u64 }>,
-    cnp_ecn: Const<2, { cnp::ECN as u64 }>,
+    cnp_ttl: Const<8, { INITIAL_TTL as u64 }>,
+    cnp_ecn: Const<2, { ECN_CAPABLE as u64 }>,
     udp_length: Const<16, { Notification::BITS as u64 / 8 }>,
     ipv4_length: Const<16, { (Ipv4::BITS + Notification::BITS) as u64 / 8 }>,
     ipv6_length: Const<7, { PACKET as u64 / 8 }>,

@@ -1,5 +1,5 @@
 use heddle_abi::Sizes;
-use heddle_abi::headers::{CONGESTION_EXPERIENCED, cnp};
+use heddle_abi::headers::{CONGESTION_EXPERIENCED, ECN_CAPABLE};
 use heddle_abi::spray::{MOST_QUEUED, VERSION};
 use rust_hdl::prelude::*;
 
@@ -39,7 +39,7 @@ pub struct Outbox {
     /// One clock later: whether a copy of each of these frames is yet to be read.
     pub heads: [Signal<In, Bits<CELL>>; 2],
     pub is_queued: [Signal<Out, Bit>; 2],
-    capable: Const<2, { cnp::ECN as u64 }>,
+    capable: Const<2, { ECN_CAPABLE as u64 }>,
     congested: Const<2, { CONGESTION_EXPERIENCED as u64 }>,
     version: Const<2, { VERSION as u64 }>,
     to_last_byte: Const<14, { TRAILER - 1 }>,

@@ -1,8 +1,8 @@
 //! Card-to-card frames as bytes.
 
 use heddle_abi::headers::{
-    Bth, CONGESTION_EXPERIENCED, Ipv4, Ipv6, MAX_FRAME, MIN_FRAME, ROCE_PORT, Udp, cnp, ether_type,
-    protocol,
+    Bth, CONGESTION_EXPERIENCED, ECN_CAPABLE, Ipv4, Ipv6, MAX_FRAME, MIN_FRAME, ROCE_PORT, Udp,
+    ether_type, protocol,
 };
 use heddle_abi::settings::Settings;
 use heddle_abi::sizes::BEAT_BYTES;
@@ -133,7 +133,7 @@ pub fn wrap(mut frame: Vec<u8>, src_port: u16, trailer: Trailer, mark: bool) -> 
     frame.truncate(parsed.offsets.end);
     let outer = Udp { src_port, dst_port: PORT, length: 0, checksum: 0 };
     let (inner, flow_label) =
-        exchange(&mut frame, &parsed, outer, cnp::ECN, 0, Trailer::BYTES as i16);
+        exchange(&mut frame, &parsed, outer, ECN_CAPABLE, 0, Trailer::BYTES as i16);
     let ecn =
         if mark && parsed.traits.ecn != 0 { CONGESTION_EXPERIENCED } else { parsed.traits.ecn };
     let (src_port, udp_checksum) = (inner.src_port, inner.checksum);

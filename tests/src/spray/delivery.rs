@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use heddle_abi::headers::{Ipv4, Ipv6, Udp, cnp, ether_type};
+use heddle_abi::headers::{ECN_CAPABLE, Ipv4, Ipv6, Udp, ether_type};
 use heddle_abi::sizes::{BEAT_BYTES, CELL_BYTES};
 use heddle_abi::spray::{Kind, PATHS, PORT_RANGE, Trailer};
 use heddle_abi::{Counter, PortId};
@@ -36,7 +36,7 @@ fn assert_well_formed(frame: &[u8]) {
     let (at, udp) = (parsed.offsets, Udp::read(&frame[parsed.offsets.udp..]).unwrap());
     assert_eq!((usize::from(udp.length), udp.checksum), (frame.len() - at.udp, 0), "{frame:02x?}");
     assert_eq!(udp.src_port & PORT_RANGE, PORT_RANGE);
-    assert!(kind_of(frame) != Some(Kind::Data) || parsed.traits.ecn == cnp::ECN);
+    assert!(kind_of(frame) != Some(Kind::Data) || parsed.traits.ecn == ECN_CAPABLE);
     let header = &frame[at.ip..at.udp];
     if parsed.fields.ether_type == ether_type::IPV6 {
         let ip = Ipv6::read(header).unwrap();

@@ -1,4 +1,4 @@
-use heddle_abi::headers::{self, cnp, ether_type, protocol};
+use heddle_abi::headers::{self, ECN_CAPABLE, INITIAL_TTL, ether_type, protocol};
 use heddle_abi::spray::{self, VERSION};
 use rust_hdl::prelude::*;
 
@@ -17,7 +17,7 @@ const PAYLOAD: usize = 8 * spray::FEEDBACK_BYTES;
 const PACKET: usize = 16 + Ipv6::BITS + Udp::BITS + PAYLOAD;
 /// The words of an IPv4 header that never change, added up.
 const FIXED_WORDS: u64 =
-    0x4500 + cnp::ECN as u64 + 0x4000 + ((cnp::TTL as u64) << 8) + protocol::UDP as u64;
+    0x4500 + ECN_CAPABLE as u64 + 0x4000 + ((INITIAL_TTL as u64) << 8) + protocol::UDP as u64;
 
 // A probe's zeros go in behind the first beat, where only zeros are left of its headers.
 const _: () = assert!(spray::NOTICE_BYTES == spray::FEEDBACK_BYTES - spray::Trailer::BYTES);
@@ -93,8 +93,8 @@ pub struct MessageFrame {
     ipv6_type: Const<16, { ether_type::IPV6 as u64 }>,
     udp_protocol: Const<8, { protocol::UDP as u64 }>,
     card_port: Const<16, { spray::PORT as u64 }>,
-    ttl: Const<8, { cnp::TTL as u64 }>,
-    capable: Const<2, { cnp::ECN as u64 }>,
+    ttl: Const<8, { INITIAL_TTL as u64 }>,
+    capable: Const<2, { ECN_CAPABLE as u64 }>,
     version: Const<2, { VERSION as u64 }>,
     feedback_length: Const<16, { (headers::Udp::BYTES + spray::FEEDBACK_BYTES) as u64 }>,
     notice_length: Const<16, { (headers::Udp::BYTES + spray::NOTICE_BYTES) as u64 }>,
