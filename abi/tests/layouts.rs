@@ -10,6 +10,7 @@ use heddle_abi::policy::*;
 use heddle_abi::registers::*;
 use heddle_abi::rings::*;
 use heddle_abi::settings::*;
+use heddle_abi::spray::*;
 use heddle_abi::*;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -48,6 +49,7 @@ proptest! {
     #[test]
     fn layouts_survive_packing(words: [u64; 8]) {
         macro_rules! check {
+            ($(#[$doc:meta])* header $name:ident $members:tt) => {};
             ($(#[$doc:meta])* $kind:ident $name:ident $members:tt) => {
                 round_trip::<$name>(&Line(words))
             };
@@ -61,9 +63,7 @@ proptest! {
         policy_layouts!(check);
         setting_layouts!(check);
         counter_layouts!(check);
-        round_trip::<spray::SpraySettings>(&Line(words));
- round_trip::<spray::PairState>(&Line(words));
- round_trip::<spray::PathState>(&Line(words));
+        spray_layouts!(check);
  round_trip::<Sizes>(&Line(words));
     }
 
@@ -129,12 +129,15 @@ fn everything_fits_its_line_or_register() {
         ("Payload", Payload::BITS, 8 * Line::BYTES - PAYLOAD_AT),
         (Edition::NAME, Edition::BITS, 8 * Line::BYTES - PAYLOAD_AT),
         (HostFrame::NAME, HostFrame::BITS, 8 * Line::BYTES - PAYLOAD_AT),
+        (PairState::NAME, PairState::BITS, 8 * Line::BYTES - PAYLOAD_AT),
+        (PathState::NAME, PathState::BITS, 8 * Line::BYTES - PAYLOAD_AT),
         (Report::NAME, Report::BITS, 8 * Line::BYTES),
         (Envelope::NAME, Envelope::BITS, PAYLOAD_AT),
         (Status::NAME, Status::BITS, 64),
         (Identity::NAME, Identity::BITS, 64),
         (Sizes::NAME, Sizes::BITS, 64),
         (Tables::NAME, Tables::BITS, 64),
+        (Taps::NAME, Taps::BITS, 64),
         (Links::NAME, Links::BITS, 64),
         (Injection::NAME, Injection::BITS, 64),
         (RingSizes::NAME, RingSizes::BITS, 64),
@@ -151,6 +154,7 @@ fn counters(port: PortId) -> Vec<(u32, String)> {
     (Counter::ALL.iter().map(|counter| (counter.offset(port), counter.name())))
         .chain(Class::ALL.iter().map(|class| (class.offset(port), class.name())))
         .chain(Fate::ALL.iter().map(|fate| (fate.offset(port), fate.name())))
+        .chain(ShellCounter::ALL.iter().map(|counter| (counter.offset(port), counter.name())))
         .chain((0..PRIORITIES as u8).flat_map(of_priority))
         .collect()
 }
@@ -159,6 +163,8 @@ fn counters(port: PortId) -> Vec<(u32, String)> {
 fn registers_and_counters_have_places_of_their_own_in_the_bar() {
     let mut offsets: Vec<_> = Register::ALL.iter().map(|register| register.offset()).collect();
     offsets.extend(PortId::ALL.into_iter().flat_map(counters).map(|(offset, _)| offset));
+    offsets.extend((0..SECTION_ENTRIES).map(hits_offset));
+    offsets.extend(shell::SERIAL.into_iter().chain([shell::REVISION]));
     assert!(offsets.iter().all(|offset| offset % 8 == 0 && *offset < BAR_BYTES));
     assert_eq!(BTreeSet::from_iter(&offsets).len(), offsets.len());
 }

@@ -200,7 +200,8 @@ fn policy() -> String {
         setting::<RateLimit>(0..TENANTS, ", by tenant"),
         setting::<PrioritySettings>(PRIORITY_ENTRY..PORT_ENTRY, ", by port and then priority"),
         setting::<PortSettings>(PORT_ENTRY..CARD_ENTRY, ", by port"),
-        setting::<CardSettings>(CARD_ENTRY..CARD_ENTRY + 1, ""),
+        setting::<CardSettings>(CARD_ENTRY..SPRAY_ENTRY, ""),
+        setting::<SpraySettings>(SPRAY_ENTRY..SPRAY_ENTRY + 1, ""),
     ];
     table(["Entries", "Section", "Value"], rows.into_iter())
 }

@@ -86,6 +86,7 @@ fn each_setting_has_the_entry_that_the_manual_names() {
     assert_eq!(last_entry(|settings| settings.priorities[FABRIC][3].weight = 1), 43);
     assert_eq!(last_entry(|settings| settings.ports[FABRIC].ends_pauses = true), 49);
     assert_eq!(last_entry(|settings| settings.card.cnp_pcp = 1), 50);
+    assert_eq!(last_entry(|settings| settings.spray.enabled = true), 51);
 }
 
 #[test]
