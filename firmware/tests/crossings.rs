@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use heddle_abi::Sizes;
 use heddle_firmware::card::{self, Build};
-use heddle_firmware::{Yosys, unsafe_crossings};
+use heddle_firmware::synthesis::{Yosys, unsafe_crossings};
 
 static CARD: LazyLock<String> =
     LazyLock::new(|| card::verilog(Build { sizes: Sizes::SMALL, ..Build::default() }).unwrap());

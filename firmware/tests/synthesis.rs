@@ -1,6 +1,6 @@
 //! Weighs the designs of `designs.v` with the real Yosys.
 
-use heddle_firmware::{Cost, Error, MOST_ULTRARAMS, Report, Yosys, synthesise};
+use heddle_firmware::synthesis::{Cost, Error, MOST_ULTRARAMS, Report, Yosys, synthesise};
 
 fn attempt(top: &str) -> Result<Report, Error> {
     let yosys = Yosys::find().unwrap_or_else(|error| panic!("{error}"));

@@ -7,7 +7,7 @@ use anyhow::{Context, anyhow};
 use clap::Args;
 use heddle_abi::Sizes;
 use heddle_firmware::card::{self, Build};
-use heddle_firmware::{Cost, Error, MOST_LEVELS, Path, Report, Yosys, synthesise};
+use heddle_firmware::synthesis::{Cost, Error, MOST_LEVELS, Path, Report, Yosys, synthesise};
 
 use crate::output::{Failure, Output, note, table};
 

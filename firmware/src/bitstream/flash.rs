@@ -129,9 +129,8 @@ fn find_loader() -> Result<Program, BitstreamError> {
         advice: "install it, set OPENFPGALOADER to the program, or use --with vivado",
     };
     let loader = wanted.find()?;
-    let mut numbers = loader.version.split(|c: char| !c.is_ascii_digit()).flat_map(str::parse);
-    match numbers.next().zip(numbers.next()) {
-        Some(version) if version >= OLDEST_LOADER => Ok(loader),
-        _ => Err(BitstreamError::OldLoader(loader.version)),
+    if !loader.installed.is_at_least(OLDEST_LOADER) {
+        return Err(BitstreamError::OldLoader(loader.installed.version));
     }
+    Ok(loader)
 }

@@ -1,13 +1,13 @@
 //! Finding and running a vendor's program.
 
-use std::env;
 use std::io::{self, BufRead, BufReader, Write};
-use std::path::{self, Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use super::BitstreamError;
+use crate::installed::{Installed, named_by};
 
-/// A program that Heddle does not bring.
+/// How to find a vendor's program.
 pub(super) struct Wanted {
     pub name: &'static str,
     /// The environment variable that can name it.
@@ -16,29 +16,21 @@ pub(super) struct Wanted {
     pub advice: &'static str,
 }
 
-/// Such a program, which has been seen to start.
+/// One that has been found.
 #[derive(Debug)]
 pub(super) struct Program {
     name: &'static str,
-    path: PathBuf,
-    /// The first line that it gives for its version.
-    pub version: String,
+    pub installed: Installed,
 }
 
 impl Wanted {
     pub fn find(self) -> Result<Program, BitstreamError> {
         let Self { name, variable, version_option, advice } = self;
-        let named = env::var_os(variable).filter(|program| !program.is_empty());
-        let program = named.map_or_else(|| name.into(), PathBuf::from);
-        let probe = || {
-            // It runs in another folder.
-            let is_path = program.components().count() > 1;
-            let path = if is_path { path::absolute(&program)? } else { program.clone() };
-            let output = Command::new(&path).arg(version_option).output()?;
-            let version = String::from_utf8_lossy(&output.stdout).lines().next().map(String::from);
-            Ok(Program { name, path, version: version.unwrap_or_default() })
-        };
-        probe().map_err(|source| BitstreamError::NoTool { program, advice, source })
+        let program = named_by(variable).unwrap_or_else(|| name.into());
+        match Installed::probe(&program, version_option) {
+            Ok(installed) => Ok(Program { name, installed }),
+            Err(source) => Err(BitstreamError::NoTool { program, advice, source }),
+        }
     }
 }
 
@@ -47,7 +39,7 @@ impl Program {
     pub fn run(&self, folder: &Path, arguments: &[&str]) -> Result<(), BitstreamError> {
         let run = || -> io::Result<_> {
             let (printed, printer) = io::pipe()?;
-            let mut child = Command::new(&self.path)
+            let mut child = Command::new(&self.installed.path)
                 .args(arguments)
                 .current_dir(folder)
                 .stdin(Stdio::null())

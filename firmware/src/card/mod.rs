@@ -7,7 +7,7 @@
 //!                    `------- links ------------'
 //! ```
 //!
-//! No two of the seven clocks are related. Signals pass between them only in [`crossing`].
+//! It takes its seven clocks to be unrelated. Signals pass between them only in `crossing`.
 
 #![allow(unused_braces, reason = "`hdl_gen` copies const arguments into expressions")]
 
@@ -23,7 +23,7 @@ mod top;
 use heddle_abi::Sizes;
 use heddle_hdl::EmitError;
 
-use crate::Clocking;
+use crate::synthesis::Clocking;
 
 /// The name of the top module. Each instance below it has a module of its own, named by its path.
 pub const TOP: &str = "heddle_card";

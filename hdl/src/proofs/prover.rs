@@ -1,6 +1,6 @@
 //! Runs Yosys's SAT solver on a block inside its wrapper.
 
-use heddle_firmware::Yosys;
+use heddle_firmware::synthesis::Yosys;
 use rust_hdl::prelude::Block;
 
 /// The longest induction that is tried, in clocks.

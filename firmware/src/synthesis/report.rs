@@ -6,8 +6,8 @@ use std::ops::AddAssign;
 
 use serde::Serialize;
 
-use crate::graph::{End, Graph, Name};
-use crate::timing::{Arrival, Timing};
+use super::graph::{End, Graph, Name};
+use super::timing::{Arrival, Timing};
 
 /// The most LUT levels between registers.
 pub const MOST_LEVELS: u32 = 6;
@@ -83,7 +83,7 @@ pub struct Report {
 }
 
 impl Report {
-    pub(crate) fn new(graph: &Graph, timing: &Timing) -> Self {
+    pub(super) fn new(graph: &Graph, timing: &Timing) -> Self {
         let paths = || graph.ends.iter().map(|end| (end, timing.deepest[end.net]));
         let too_deep = paths().filter(|(_, path)| path.levels > MOST_LEVELS);
         let unregistered =

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::netlist::Direction::{Input, Output};
-use crate::netlist::{Bit, Cell, Net, Netlist};
-use crate::{Error, Yosys};
+use super::netlist::Direction::{Input, Output};
+use super::netlist::{Bit, Cell, Net, Netlist};
+use super::{Error, Yosys};
 
 /// What the check is to know of a design.
 pub struct Clocking<'a> {

@@ -1,7 +1,7 @@
 //! The UltraScale+ cells that Yosys maps to: what each costs, and how paths cross it.
 
-use crate::netlist::Pin;
-use crate::{Cost, MOST_LEVELS};
+use super::netlist::Pin;
+use super::{Cost, MOST_LEVELS};
 
 /// The bits of a `CARRY4`, which Yosys uses on every family.
 pub const CARRY_BITS: usize = 4;

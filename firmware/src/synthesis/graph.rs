@@ -4,10 +4,10 @@ use std::{fmt, iter};
 
 use rustc_hash::FxHashMap;
 
-use crate::Error;
-use crate::netlist::Direction::{Input, Output};
-use crate::netlist::{Bit, Cell, Net, Netlist};
-use crate::primitive::{CARRY_BITS, Primitive};
+use super::Error;
+use super::netlist::Direction::{Input, Output};
+use super::netlist::{Bit, Cell, Net, Netlist};
+use super::primitive::{CARRY_BITS, Primitive};
 
 /// The bits of a carry chain that count as one level.
 const CHAIN_BITS: usize = 64;

@@ -4,10 +4,10 @@ use std::iter;
 
 use rustc_hash::FxHashSet;
 
-use crate::Error;
-use crate::graph::{End, Graph, Name};
-use crate::netlist::Net;
-use crate::primitive::Primitive;
+use super::Error;
+use super::graph::{End, Graph, Name};
+use super::netlist::Net;
+use super::primitive::Primitive;
 
 /// The words among which one LUT selects.
 const WORDS_PER_LUT: usize = 4;

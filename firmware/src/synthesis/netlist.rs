@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde::de::{Error as _, IgnoredAny};
 
-use crate::Error;
+use super::Error;
 
 /// The number of a wire of one bit.
 pub type Net = usize;
