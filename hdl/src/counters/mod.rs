@@ -15,9 +15,8 @@ use crate::parts::Delay;
 use crate::pfc::PauseEvents;
 use crate::reply::ReplyEvents;
 use group::{AMOUNT, Group};
-use observer::PortEvents;
 pub use observer::SharedEvents;
-use observer::Traffic;
+use observer::{PortEvents, Traffic};
 
 /// The width of a counter's place among its port's.
 pub const PLACE: usize = clog2(PLACES as usize);

@@ -1,6 +1,6 @@
 use rust_hdl::prelude::*;
 
-use super::reads::{ReadData, ReadRequest};
+use super::reader::{ReadData, ReadRequest};
 use super::ring::{Ring, RingCursor};
 use crate::bundle::bundle;
 use crate::parts::ShortFifo;

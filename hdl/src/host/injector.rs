@@ -2,7 +2,7 @@ use heddle_abi::headers::{MAX_FRAME, MIN_FRAME};
 use rust_hdl::prelude::*;
 
 use super::pool::{BUFFER, BufferAddress, Completion, Pool};
-use super::reads::{ReadData, ReadRequest};
+use super::reader::{ReadData, ReadRequest};
 use crate::abi::{HostFrame, Injection, TICK_BITS};
 use crate::bundle::bundle;
 use crate::frame::{Offer, Outgoing};

@@ -11,7 +11,7 @@ mod injector;
 mod line;
 mod mirror;
 mod pool;
-mod reads;
+mod reader;
 mod registers;
 mod reporter;
 mod ring;
@@ -79,7 +79,7 @@ pub struct HostInterface {
     mirror: mirror::Mirror,
     injector: injector::Injector,
     completions: completions::Completions,
-    reader: reads::HostReader,
+    reader: reader::HostReader,
     writer: writer::HostWriter,
 }
 

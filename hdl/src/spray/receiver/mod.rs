@@ -2,7 +2,7 @@
 
 mod echoes;
 mod rings;
-mod steps;
+mod sequencer;
 mod stream;
 
 use heddle_abi::Sizes;
@@ -16,7 +16,7 @@ use crate::bundle::bundle;
 use crate::frame::{CELL, GivenUp, Handover, Node};
 use crate::parts::ShortFifo;
 use rings::PLACE;
-use steps::Doing;
+use sequencer::Doing;
 
 bundle! {
     /// What the receiver counts in one clock.
@@ -56,7 +56,7 @@ pub struct Receiver {
     alarms: Alarms,
     alarm_went_last: DFF<Bit>,
     takes_alarm: Signal<Local, Bit>,
-    sequencer: steps::Sequencer,
+    sequencer: sequencer::Sequencer,
     stream: stream::Stream,
     rings: rings::Rings,
     echoes: echoes::Echoes,

@@ -2,13 +2,13 @@ use heddle_abi::Sizes;
 use heddle_abi::spray::MOST_KEPT_FRAMES;
 use rust_hdl::prelude::*;
 
-use super::steps::Doing;
+use super::sequencer::Doing;
 use crate::buffer::FreeList;
 use crate::bundle::bundle;
 use crate::frame::CELL;
 use crate::parts::{Ram, Style};
 use crate::spray::items::{Parcel, pair_bits};
-use crate::spray::record::{Focus, PerPair};
+use crate::spray::per_pair::{Focus, PerPair};
 
 /// The width of a place in a ring, which is the low bits of a sequence number.
 pub const PLACE: usize = clog2(MOST_KEPT_FRAMES as usize);

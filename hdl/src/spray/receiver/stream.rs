@@ -2,13 +2,13 @@ use heddle_abi::spray::receiver::{LEAST_UNITS, REPORT_RELEASED, REPORT_TICKS, RE
 use heddle_abi::spray::{MOST_KEPT_FRAMES, PORT_RANGE};
 use rust_hdl::prelude::*;
 
-use super::steps::Doing;
+use super::sequencer::Doing;
 use crate::abi::Feedback;
 use crate::bundle::bundle;
 use crate::parts::Const;
 use crate::spray::alarms::Alarm;
 use crate::spray::items::{Duty, Parcel, Report, Task};
-use crate::spray::record::{Focus, PerPair};
+use crate::spray::per_pair::{Focus, PerPair};
 
 /// The ticks between looks at a stream that only waits for a missing frame.
 const POLL: u64 = 64;

@@ -6,7 +6,7 @@ use crate::parts::{Const, Fifo, Style};
 use crate::spray::alarms::Alarms;
 use crate::spray::directory::{Counted, FRAMES};
 use crate::spray::items::{Chore, Errand, Job, PAIR, PATH, PathPlace};
-use crate::spray::record::{Focus, PerPair};
+use crate::spray::per_pair::{Focus, PerPair};
 
 /// The ticks between looks at a pair that has a timer running and nothing else to do.
 const POLL: u64 = 8;

@@ -2,12 +2,12 @@ use heddle_abi::Sizes;
 use heddle_abi::spray::sender::BACKLOG;
 use rust_hdl::prelude::*;
 
-use super::steps::{Doing, Stock, Ticket};
+use super::items::{Doing, Stock, Ticket};
 use crate::bundle::bundle;
 use crate::frame::{CELL, Node};
 use crate::parts::{Const, Ram, Style};
 use crate::spray::items::{Errand, Job, pair_bits};
-use crate::spray::record::{Focus, PerPair};
+use crate::spray::per_pair::{Focus, PerPair};
 
 bundle! {
     /// One linked list: the kept frames, then the waiting ones.

@@ -1,6 +1,6 @@
 use rust_hdl::prelude::*;
 
-use super::steps::Doing;
+use super::items::Doing;
 use crate::bundle::bundle;
 
 bundle! {

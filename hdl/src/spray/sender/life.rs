@@ -2,12 +2,12 @@ use heddle_abi::spray::PORT_RANGE;
 use heddle_abi::spray::life::{FIRST_BACKOFF, MOST_BACKOFFS, PROBES};
 use rust_hdl::prelude::*;
 
-use super::steps::{Doing, Stock, Wish};
+use super::items::{Doing, Stock, Wish};
 use crate::abi::{Kind, Phase, SpraySettings, TICK_BITS};
 use crate::bundle::bundle;
 use crate::parts::Const;
 use crate::spray::items::{Errand, Job, Notice, Order};
-use crate::spray::record::{Focus, PerPair};
+use crate::spray::per_pair::{Focus, PerPair};
 
 /// The width of the longest wait for a probe.
 const WAIT: usize = clog2((FIRST_BACKOFF as usize) << MOST_BACKOFFS) + 1;

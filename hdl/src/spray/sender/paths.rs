@@ -3,14 +3,14 @@ use heddle_abi::spray::{PATHS, PORT_RANGE};
 use rust_hdl::prelude::*;
 
 use super::cheapest::{COST, Cheapest};
-use super::steps::{Doing, Ticket};
+use super::items::{Doing, Ticket};
 use super::tolerance::Tolerance;
 use crate::abi::Echo;
 use crate::bundle::bundle;
 use crate::frame::ECHOES;
 use crate::parts::{Const, Delay, Ram, Style};
 use crate::spray::items::{PATH, PathPlace};
-use crate::spray::record::{Focus, PerPair};
+use crate::spray::per_pair::{Focus, PerPair};
 
 /// The width of the units in flight on all paths together.
 pub const FLIGHT: usize = 16 + PATH;

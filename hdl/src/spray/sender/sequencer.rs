@@ -1,10 +1,10 @@
 use rust_hdl::prelude::*;
 
 use super::cues::{Cues, Gates, Step};
-use super::steps::{Doing, Wish};
+use super::items::{Doing, Wish};
 use crate::bundle::bundle;
 use crate::spray::items::{Errand, Job, PAIR};
-use crate::spray::record::Focus;
+use crate::spray::per_pair::Focus;
 
 bundle! {
     /// What the sequencer needs to know of the pair in focus.

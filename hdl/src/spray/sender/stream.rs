@@ -4,13 +4,13 @@ use heddle_abi::spray::sender::{
 };
 use rust_hdl::prelude::*;
 
+use super::items::{Doing, Stock, Wish};
 use super::paths::FLIGHT;
-use super::steps::{Doing, Stock, Wish};
 use super::window::{WINDOW, Window};
 use crate::abi::Feedback;
 use crate::bundle::bundle;
 use crate::parts::Const;
-use crate::spray::record::{Focus, PerPair};
+use crate::spray::per_pair::{Focus, PerPair};
 
 /// The width of a round trip in eighths of a tick, and of the longest wait for feedback.
 const EIGHTHS: usize = 17;

@@ -1,9 +1,9 @@
 use heddle_abi::spray::sender::{LEAST_TOLERANCE, TOLERANCE_AFTER_LOSS, TOLERANCE_STEP};
 use rust_hdl::prelude::*;
 
-use super::steps::Doing;
+use super::items::Doing;
 use crate::parts::Const;
-use crate::spray::record::{Focus, PerPair};
+use crate::spray::per_pair::{Focus, PerPair};
 
 /// The lateness at which a pair's path may be redrawn. It follows a change by one clock.
 #[derive(LogicBlock, Default)]

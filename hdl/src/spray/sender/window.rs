@@ -4,7 +4,7 @@ use rust_hdl::prelude::*;
 use super::paths::FLIGHT;
 use crate::bundle::bundle;
 use crate::parts::Const;
-use crate::spray::record::{Focus, PerPair};
+use crate::spray::per_pair::{Focus, PerPair};
 
 /// The width of a window.
 pub const WINDOW: usize = 14;

@@ -4,7 +4,7 @@ use rust_hdl::prelude::*;
 
 use crate::bundle::bundle;
 use crate::spray::items::{Duty, PAIR, Task};
-use crate::spray::record::Focus;
+use crate::spray::per_pair::Focus;
 
 bundle! {
     enum Step {
