@@ -12,7 +12,7 @@ pub const LATENCY: usize = 6;
 pub const CROSSING: usize = 2;
 
 bundle! {
-    /// A read or write of one slot, record or rule.
+    /// A read or write of one slot, record, entry of the policy, pair or path.
     struct Access {
         read: bool,
         write: bool,

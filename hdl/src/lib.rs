@@ -9,6 +9,9 @@
 //!
 //! Each block's doc comment gives its latency and what it does when it cannot go on. Only the
 //! emitted Verilog is ever simulated, because rust-hdl's own simulator can disagree with it.
+//!
+//! A block's *kernel* is its `#[hdl_gen]` function. It cannot name a Rust constant, so it reads a
+//! [`Const`](parts::Const), or has a literal that a `const _` assertion holds to the constant.
 
 #![allow(unused_braces, reason = "`hdl_gen` copies const arguments into expressions")]
 

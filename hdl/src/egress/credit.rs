@@ -7,7 +7,7 @@ use super::queue::Movement;
 const CREDIT: usize = 17;
 
 // The kernel cannot name them.
-const _: () = assert!(CREDIT_QUANTUM == 1 << 6 && CREDIT_REFILL == 1 << 10);
+const _: () = assert!(CREDIT == 17 && CREDIT_QUANTUM == 1 << 6 && CREDIT_REFILL == 1 << 10);
 
 /// A weighted queue's credit of bytes. A frame is charged after it has gone, so the credit can be
 /// negative, and no frame waits for its length to be looked up.

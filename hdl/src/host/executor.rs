@@ -16,14 +16,18 @@ const SETTLE: usize = classify::LATENCY + state::LATENCY + access::CROSSING;
 bundle! {
     enum Phase {
         Fetch,
+        /// This and the next are the decoder's two clocks.
         Decode,
         Check,
         Begin,
         Write,
+        /// A read waits for the frames that were looked up before it.
         Settle,
         Read,
         Commit,
+        /// The last answers leave.
         Finish,
+        /// By a fault, until a function reset.
         Stopped,
     }
 }

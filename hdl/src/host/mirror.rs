@@ -89,8 +89,8 @@ pub struct Mirror {
 
 impl Mirror {
     pub fn new(sizes: Sizes) -> Self {
-        // Fewer frames than that can wait, as few cells may.
         Self {
+            // The allowance of cells lets fewer frames wait than this holds.
             waiting: Merge::new(BUFFER),
             buffers: Fifo::new(Style::Block, BUFFER),
             allowance: Allowance::new(sizes),

@@ -39,25 +39,25 @@ bundle! {
     }
 }
 
-/// Takes a frame a clock. Each signal is so many clocks after the frame's last beat.
+/// Takes a frame a clock. Clocks count from the frame's last beat.
 #[derive(LogicBlock, Default)]
 pub struct Unwrapper {
     pub clock: Signal<In, Clock>,
-    /// 1.
+    /// Clock 1.
     pub beat: Signal<In, Beat>,
-    /// 3.
+    /// Clock 3.
     pub shape: Signal<In, Shape>,
-    /// 4.
+    /// Clock 4, as are the next two.
     pub arrival: Signal<In, Arrival>,
     pub datagram: Signal<In, Bits<SEGMENT>>,
     pub feedback: Signal<Out, NewFeedback>,
-    /// 8.
+    /// Clock 8, as are the next three.
     pub descriptor: Signal<In, Descriptor>,
     pub inner: Signal<In, Inner>,
     /// What the ICRC check leaves, with all restored but the source port.
     pub remainder: Signal<In, Bits<32>>,
     pub seal: Signal<Out, Seal>,
-    /// 10. It is valid for data that has its cells.
+    /// Clock 10. It is valid for data that has its cells.
     pub unwrapped: Signal<Out, Descriptor>,
     version: Const<2, { spray::VERSION as u64 }>,
     least_length: Const<16, LEAST_LENGTH>,

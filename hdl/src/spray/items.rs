@@ -79,11 +79,15 @@ bundle! {
         Visit,
         /// It may send.
         Turn,
+        /// The NIC has a frame for it.
         Frame,
+        /// Its peer's card has sent a message.
         Message,
+        /// It is to be given up.
         Retire,
         /// Its frames are read and cleared.
         Count,
+        /// The host reads it.
         Inspect,
     }
 }
@@ -134,9 +138,13 @@ bundle! {
 bundle! {
     /// Why the receiver turns to a pair.
     enum Duty {
+        /// Its timers may be due.
         Visit,
+        /// A wrapped frame has come.
         Arrive,
+        /// The sender has accepted a probe.
         Open,
+        /// The sender has given up the pair.
         Close,
     }
 }

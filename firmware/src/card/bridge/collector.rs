@@ -11,7 +11,11 @@ use super::streams::{Completion, Rc, RcUser, UNKNOWN_TAG};
 /// The bits of a line that come in one beat with what is before it.
 const FIRST_PART: usize = BEAT - Completion::BITS;
 
+// The kernel cannot name it.
+const _: () = assert!(Completion::BITS == 96);
+
 bundle! {
+    /// A line, which a completion splits over two beats.
     struct Halves {
         first: Bits<FIRST_PART>,
         second: Bits<{ Completion::BITS }>,

@@ -12,6 +12,9 @@ use super::reply::{Asked, Reply};
 use super::streams::{Cc, Cq, CqUser, HostRequest, MEMORY_READ, MEMORY_WRITE, MESSAGES};
 use super::supervisor::State;
 
+// The kernel cannot name it.
+const _: () = assert!(HostRequest::BITS == 128);
+
 bundle! {
     enum Step {
         Idle,

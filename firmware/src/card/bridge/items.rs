@@ -39,6 +39,7 @@ bundle! {
     enum Posting {
         Write,
         Interrupt,
+        /// The value of a register that the host has read.
         Answer,
     }
 }

@@ -15,6 +15,9 @@ const TIME: usize = 7;
 /// 63 ms: over PCIe's 50 for a completion, and within its 100 for a function-level reset.
 const TIMEOUT_TICKS: u64 = 60;
 
+// The kernel cannot name it.
+const _: () = assert!(TAG == 4);
+
 bundle! {
     /// Part of a read, with a tag of its own.
     struct Piece {
@@ -50,6 +53,7 @@ bundle! {
 }
 
 bundle! {
+    /// A piece that is under way.
     struct Entry {
         piece: Piece,
         asked_at: Bits<TIME>,
@@ -66,6 +70,7 @@ bundle! {
 }
 
 bundle! {
+    /// Where a line waits in the RAM.
     struct Slot {
         place: Bits<3>,
         tag: Bits<TAG>,

@@ -15,6 +15,9 @@ use super::unsent::Unsent;
 /// The bits of a line that fit behind its descriptor.
 const FIRST_PART: usize = BEAT - Request::BITS;
 
+// The kernel cannot name it.
+const _: () = assert!(FIRST_PART == 384);
+
 bundle! {
     struct Beat {
         /// A descriptor, or the rest of a line.

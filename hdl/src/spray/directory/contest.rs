@@ -23,11 +23,14 @@ bundle! {
 bundle! {
     enum Round {
         Resting,
+        /// The challenger's frames are counted.
         Watching,
+        /// The sender is asked for each pair's count in turn.
         Asking,
         Awaiting,
         Weighing,
         Judging,
+        /// The quietest pair is retired.
         Evicting,
     }
 }

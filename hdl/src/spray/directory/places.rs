@@ -37,6 +37,7 @@ bundle! {
 }
 
 bundle! {
+    /// One way of a set.
     struct Place {
         tag: Bits<{ HASH_BITS - SET_BITS }>,
         pair: Bits<PAIR>,

@@ -22,6 +22,7 @@ bundle! {
 }
 
 bundle! {
+    /// A place in a ring: the frame that waits there, if any.
     struct Parking {
         head: Bits<CELL>,
         valid: bool,

@@ -28,6 +28,7 @@ bundle! {
         /// The highest sequence number that has come.
         highest: Bits<16>,
         stalled_since: Bits<16>,
+        /// The units that have come since the last feedback.
         unreported: Bits<11>,
         has_news: bool,
         report_at: Bits<16>,

@@ -11,7 +11,11 @@ use crate::spray::per_pair::{Focus, PerPair};
 /// The ticks between looks at a pair that has a timer running and nothing else to do.
 const POLL: u64 = 8;
 
+// The kernel cannot name it.
+const _: () = assert!(FRAMES == 20);
+
 bundle! {
+    /// What the agenda keeps for each pair.
     struct Attendance {
         /// The NIC's frames since they were last counted.
         frames: Bits<FRAMES>,

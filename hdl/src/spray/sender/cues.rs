@@ -4,22 +4,30 @@ use super::items::Doing;
 use crate::bundle::bundle;
 
 bundle! {
+    /// Where the sequencer is in an errand. `Doing` says what most steps do.
     enum Step {
         Idle,
+        /// The frame has no pair, and goes on as it is.
         Bypass,
+        /// Another pair's state comes out of RAM.
         Load,
+        /// The errand is compared with the pair, which is set up if it is new.
         Check,
         Apply,
+        /// The pair's flags follow the last change...
         Weigh,
+        /// ...and choose between its wish, a sending and rest.
         Decide,
         Act,
         Pass,
         Start,
         Learn,
+        /// Frames are freed, if the feedback releases any.
         Release,
         Free,
         Peek,
         Judge,
+        /// The host gets the pair, and the path that was read.
         Inspect,
         Forgo,
         Blame,

@@ -41,17 +41,29 @@ bundle! {
 bundle! {
     /// The next step that a pair's state calls for.
     enum Wish {
+        /// None.
         Rest,
+        /// Start over with probes, at once.
         Woo,
+        /// Send a probe.
         Probe,
+        /// Stop waiting for an answer to the probes.
         GoPlain,
+        /// Let the first waiting frame go on as it is.
         Pass,
+        /// Start to spray, as the plain frames have settled.
         Begin,
+        /// Take the oldest kept frame for lost, as no feedback has come.
         Repair,
+        /// Give up the kept frames, as the stream makes no progress.
         Abandon,
+        /// Spray no new frame.
         End,
+        /// Go plain, as no frame is kept any more.
         EndStream,
+        /// Ask the peer to end its stream.
         Leave,
+        /// Give up the pair.
         Close,
     }
 }

@@ -13,6 +13,7 @@ use crate::spray::per_pair::{Focus, PerPair};
 const WAIT: usize = clog2((FIRST_BACKOFF as usize) << MOST_BACKOFFS) + 1;
 
 bundle! {
+    /// Where a pair is in its life.
     struct Standing {
         phase: Phase,
         /// Of its stream, or of the one that its probes offer.
@@ -28,6 +29,7 @@ bundle! {
         /// It next probes, or asks to leave, `wait` after this.
         asked_at: Bits<TICK_BITS>,
         wait: Bits<WAIT>,
+        /// Its probes in this phase.
         tries: Bits<4>,
     }
 }

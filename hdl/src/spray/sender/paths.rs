@@ -19,6 +19,7 @@ pub const FLIGHT: usize = 16 + PATH;
 const _: () = assert!(REDRAW_ODDS == 8 && UNITS_PER_LATE == 2 && Echo::BITS == 24);
 
 bundle! {
+    /// What the sender knows of one path.
     struct Path {
         port: Bits<16>,
         late: Bits<8>,
@@ -34,19 +35,28 @@ bundle! {
 }
 
 bundle! {
+    /// What is done to a path. `Draw`, `Wipe` and `Learn` sweep all of the pair's.
     enum Treatment {
         Nothing,
+        /// It starts afresh, with a random port.
         Draw,
+        /// It is cleared, as the pair closes.
         Wipe,
+        /// It takes in its echo.
         Learn,
+        /// A frame is sent on it.
         Take,
+        /// It is only read.
         Peek,
+        /// A frame was lost on it. It is redrawn, unless it has been since.
         Blame,
+        /// It gets another port, as it is too late.
         Redraw,
     }
 }
 
 bundle! {
+    /// A treatment on its way through the stages.
     struct Visit {
         place: PathPlace,
         treatment: Treatment,

@@ -13,6 +13,7 @@ const WIDE: usize = FLIGHT + 2;
 
 // The kernel cannot name them.
 const _: () = assert!(CUT == 4 && GAIN == 64 && LEAST_WINDOW == GAIN && MOST_WINDOW == 1 << 13);
+const _: () = assert!(WIDE == 22);
 
 bundle! {
     struct Opening {
