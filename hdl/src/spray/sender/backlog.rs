@@ -2,7 +2,7 @@ use heddle_abi::Sizes;
 use heddle_abi::spray::sender::BACKLOG;
 use rust_hdl::prelude::*;
 
-use super::items::{Doing, Stock, Ticket};
+use super::terms::{Doing, Stock, Ticket};
 use crate::bundle::bundle;
 use crate::frame::{CELL, Node};
 use crate::parts::{Const, Ram, Style};

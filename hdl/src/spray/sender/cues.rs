@@ -1,6 +1,6 @@
 use rust_hdl::prelude::*;
 
-use super::items::Doing;
+use super::terms::Doing;
 use crate::bundle::bundle;
 
 bundle! {

@@ -2,7 +2,7 @@ use heddle_abi::spray::PORT_RANGE;
 use heddle_abi::spray::life::{FIRST_BACKOFF, MOST_BACKOFFS, PROBES};
 use rust_hdl::prelude::*;
 
-use super::items::{Doing, Stock, Wish};
+use super::terms::{Doing, Stock, Wish};
 use crate::abi::{Kind, Phase, SpraySettings, TICK_BITS};
 use crate::bundle::bundle;
 use crate::parts::Const;

@@ -4,11 +4,11 @@ mod agenda;
 mod backlog;
 mod cheapest;
 mod cues;
-mod items;
 mod life;
 mod paths;
 mod sequencer;
 mod stream;
+mod terms;
 mod tolerance;
 mod window;
 
@@ -24,7 +24,7 @@ use crate::bundle::bundle;
 use crate::frame::{CELL, Handover, Node, TICKET, Told};
 use crate::ingress::NewFeedback;
 use crate::parts::{Const, Delay, Ram};
-use items::{Doing, Ticket, Wish};
+use terms::{Doing, Ticket, Wish};
 
 bundle! {
     /// What the sender counts in one clock.

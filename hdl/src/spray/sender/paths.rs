@@ -3,7 +3,7 @@ use heddle_abi::spray::{PATHS, PORT_RANGE};
 use rust_hdl::prelude::*;
 
 use super::cheapest::{COST, Cheapest};
-use super::items::{Doing, Ticket};
+use super::terms::{Doing, Ticket};
 use super::tolerance::Tolerance;
 use crate::abi::Echo;
 use crate::bundle::bundle;

@@ -1,7 +1,7 @@
 use rust_hdl::prelude::*;
 
 use super::cues::{Cues, Gates, Step};
-use super::items::{Doing, Wish};
+use super::terms::{Doing, Wish};
 use crate::bundle::bundle;
 use crate::spray::items::{Errand, Job, PAIR};
 use crate::spray::per_pair::Focus;

@@ -4,8 +4,8 @@ use heddle_abi::spray::sender::{
 };
 use rust_hdl::prelude::*;
 
-use super::items::{Doing, Stock, Wish};
 use super::paths::FLIGHT;
+use super::terms::{Doing, Stock, Wish};
 use super::window::{WINDOW, Window};
 use crate::abi::Feedback;
 use crate::bundle::bundle;

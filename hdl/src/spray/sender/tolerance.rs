@@ -1,7 +1,7 @@
 use heddle_abi::spray::sender::{LEAST_TOLERANCE, TOLERANCE_AFTER_LOSS, TOLERANCE_STEP};
 use rust_hdl::prelude::*;
 
-use super::items::Doing;
+use super::terms::Doing;
 use crate::parts::Const;
 use crate::spray::per_pair::{Focus, PerPair};
 
