@@ -2,6 +2,7 @@
 //!
 //! Nothing here touches a buffer, a queue or a counter. It lists its [`Effect`]s for the card.
 
+mod context;
 mod directory;
 mod life;
 mod paths;
@@ -14,80 +15,26 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
 use heddle_abi::flow::TICK_SHIFT;
-use heddle_abi::settings::{FIRST_DRAW, next_draw};
 use heddle_abi::spray::sender::{ANSWER_UNITS, SHARED};
 use heddle_abi::spray::{
-    Kind, MOST_QUEUED, PATHS, PORT_RANGE, PairState, PathState, Phase, SpraySettings, units,
+    Kind, MOST_QUEUED, PATHS, PairState, PathState, Phase, SpraySettings, units,
 };
 use heddle_abi::{Counter, Sizes};
 
 use crate::NEVER;
 use crate::port::Queued;
+use context::Context;
+pub use context::Effect;
 use directory::Directory;
 use life::Life;
 pub use receiver::Arrival;
-use receiver::{Receiver, Room};
+use receiver::Receiver;
 use sender::Sender;
 pub use wire::{Addresses, Message};
 
 /// The card's clock in ticks, without a wrap.
 type Tick = u64;
 type PairId = usize;
-
-/// What the rest of the card must do.
-pub enum Effect {
-    /// A frame from the NIC joins the fabric port's queue as it is.
-    Pass(Queued),
-    /// A wrapped copy of a frame that is kept joins that queue.
-    Spray(Vec<u8>),
-    /// A kept frame is no longer needed.
-    Free {
-        length: usize,
-        priority: u8,
-        original: Option<Box<[u8]>>,
-    },
-    /// A wrapped frame's turn has come.
-    Deliver(Arrival),
-    /// It never will.
-    Discard(Arrival),
-    Send(Addresses, Message),
-    /// On the fabric port.
-    Count(Counter),
-}
-
-/// What the parts of a pair share with all others.
-struct Context {
-    now: Tick,
-    /// For how much of that the fabric has paused the sprayed priority.
-    paused: Tick,
-    settings: SpraySettings,
-    draw: u32,
-    room: Room,
-    effects: VecDeque<Effect>,
-}
-
-impl Context {
-    /// A clock that stops with the fabric port, whose queue may still hold a plain frame.
-    fn unpaused(&self) -> Tick {
-        self.now.saturating_sub(self.paused)
-    }
-    fn draw(&mut self) -> u32 {
-        self.draw = next_draw(self.draw);
-        self.draw
-    }
-
-    fn draw_port(&mut self) -> u16 {
-        self.draw() as u16 | PORT_RANGE
-    }
-
-    fn cause(&mut self, effect: Effect) {
-        self.effects.push_back(effect);
-    }
-
-    fn count(&mut self, counter: Counter) {
-        self.cause(Effect::Count(counter));
-    }
-}
 
 struct Pair {
     addresses: Addresses,
@@ -118,14 +65,7 @@ pub struct Spray {
 impl Spray {
     pub fn new(sizes: Sizes) -> Self {
         Self {
-            context: Context {
-                now: 0,
-                paused: 0,
-                settings: SpraySettings::default(),
-                draw: FIRST_DRAW,
-                room: Room::new(sizes),
-                effects: VecDeque::new(),
-            },
+            context: Context::new(sizes),
             directory: Directory::new(sizes),
             ready: VecDeque::new(),
             alarms: BinaryHeap::new(),
