@@ -132,6 +132,9 @@ impl Card {
     /// Reads the register at `offset` in BAR0.
     pub fn read(&mut self, offset: u32, now_ns: u64) -> u64 {
         self.advance(now_ns);
+        if !offset.is_multiple_of(REGISTER_BYTES) {
+            return 0;
+        }
         if let Some(place) = offset.checked_sub(COUNTER_BASE).map(|at| at / REGISTER_BYTES) {
             let port = self.ports.get((place / PLACES) as usize);
             return port.map_or(0, |port| port.counter(place % PLACES, now_ns));
@@ -166,7 +169,9 @@ impl Card {
 
     /// Writes the register at `offset` in BAR0.
     pub fn write(&mut self, offset: u32, value: u64) {
-        if let Some(register) = register_at(offset) {
+        if offset.is_multiple_of(REGISTER_BYTES)
+            && let Some(register) = register_at(offset)
+        {
             self.host.write(register, value);
         }
     }
