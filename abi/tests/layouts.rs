@@ -64,7 +64,7 @@ proptest! {
         setting_layouts!(check);
         counter_layouts!(check);
         spray_layouts!(check);
- round_trip::<Sizes>(&Line(words));
+        round_trip::<Sizes>(&Line(words));
     }
 
     #[test]

@@ -24,8 +24,8 @@ bundle! {
         marked: bool,
         /// It leaves with a CE mark, whoever set it.
         congested: bool,
-/// It does not leave now, because its copies have.
- was_sent: bool,
+        /// It does not leave now, because its copies have.
+        was_sent: bool,
     }
 }
 

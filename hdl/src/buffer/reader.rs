@@ -14,7 +14,7 @@ bundle! {
         last: bool,
         /// The offset in its beat of the frame's last byte.
         last_byte: Bits<6>,
- is_copy: bool,
+        is_copy: bool,
     }
 }
 

@@ -46,7 +46,7 @@ bundle! {
         /// A frame had its verdict. The fields from here to `miss` tell of it.
         judged: bool,
         /// And it has not been counted as a card-to-card frame.
- undamaged: bool,
+        undamaged: bool,
         judged_bytes: Bits<15>,
         class: Class,
         fate: Fate,
@@ -72,7 +72,7 @@ bundle! {
         mirrored: bool,
         mirrors_lost: Bits<2>,
         injected: bool,
- spray: SprayEvents,
+        spray: SprayEvents,
     }
 }
 

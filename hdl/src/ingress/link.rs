@@ -23,8 +23,8 @@ bundle! {
         says_ipv6: bool,
         /// The offset from which the IP header's length field counts.
         length_base: Bits<6>,
-/// The same, less a trailer.
- trailed_base: Bits<14>,
+        /// The same, less a trailer.
+        trailed_base: Bits<14>,
     }
 }
 

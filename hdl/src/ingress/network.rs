@@ -26,7 +26,7 @@ bundle! {
         /// It has no IPv4 options, and no further fragment follows.
         plain: bool,
         marked: bool,
- is_trailed: bool,
+        is_trailed: bool,
     }
 }
 

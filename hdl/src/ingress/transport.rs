@@ -25,10 +25,10 @@ bundle! {
         connect: Connect,
         /// Its lengths and versions are as RoCEv2 demands.
         well_formed: bool,
-/// It is not behind options or a fragment, and it ends with its frame.
- fills_frame: bool,
-/// A trailer counts toward its length.
- is_trailed: bool,
+        /// It is not behind options or a fragment, and it ends with its frame.
+        fills_frame: bool,
+        /// A trailer counts toward its length.
+        is_trailed: bool,
     }
 }
 
