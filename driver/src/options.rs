@@ -58,6 +58,10 @@ impl Buffers {
         self.count().min(POOL_BUFFERS) * self.bytes.min(MOST_BUFFER_BYTES)
     }
 
+    pub(crate) fn check_receiving(&self) -> Result<(), InputError> {
+        if self.receive == 0 { Err(InputError::NoBuffers("receive")) } else { Ok(()) }
+    }
+
     fn check(&self) -> Result<(), InputError> {
         if self.count() > POOL_BUFFERS {
             return Err(InputError::TooManyBuffers(self.count()));
@@ -125,7 +129,7 @@ impl Options {
         let is_possible = |bits| (LEAST_RING_BITS..=MOST_RING_BITS).contains(&bits);
         match self.ring_bits().into_iter().find(|&(_, bits)| !is_possible(bits)) {
             Some((ring, bits)) => Err(InputError::RingSize { ring, bits }),
-            None if self.lldp && self.buffers.receive == 0 => Err(InputError::NoBuffers("receive")),
+            None if self.lldp => self.buffers.check_receiving().and(self.buffers.check()),
             None => self.buffers.check(),
         }
     }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
 
-use heddle_abi::headers::{MAX_FRAME, MIN_FRAME};
+use heddle_abi::headers::{Ethernet, MAX_FRAME, MIN_FRAME};
 use heddle_abi::registers::Injection;
 use heddle_abi::rings::HostFrame;
 use heddle_abi::{Layout, Line, PortId, Register};
@@ -129,9 +129,7 @@ impl Pool {
         length: usize,
         priority: u8,
     ) -> Result<(), InputError> {
-        /// Two addresses and an EtherType.
-        const HEADER: usize = 14;
-        let (least, most) = (HEADER, MAX_FRAME.min(self.sizes.bytes));
+        let (least, most) = (Ethernet::BYTES, MAX_FRAME.min(self.sizes.bytes));
         if !self.memory.has_lent(&buffer.loan) {
             return Err(InputError::ForeignBuffer);
         }

@@ -152,7 +152,7 @@ impl History {
     }
 
     /// What the card has counted since the record that this knows, if anything.
-    pub fn behind(&self, record: &Record) -> Option<Counts> {
+    pub fn gained_by(&self, record: &Record) -> Option<Counts> {
         Some(Counts::between(&self.record, record)).filter(|&gained| gained != Counts::default())
     }
 
@@ -213,7 +213,7 @@ mod tests {
             let on_card = Record::unpack(&truth.to_record().pack());
             history.absorb(&on_card, Duration::ZERO);
             assert_eq!(history.tally.counts, truth);
-            assert_eq!(history.behind(&on_card), None);
+            assert_eq!(history.gained_by(&on_card), None);
         }
     }
 
@@ -261,7 +261,7 @@ mod tests {
         history.add(&miss);
         let seed = history.seed();
         history.add(&miss);
-        assert_eq!(history.behind(&seed), None);
+        assert_eq!(history.gained_by(&seed), None);
         history.absorb(&Record { packets: 2, bytes: 200, ..seed }, Duration::ZERO);
         assert_eq!(history.tally.counts, Counts { packets: 3, bytes: 300, ..Counts::default() });
     }

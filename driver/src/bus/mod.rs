@@ -3,6 +3,7 @@
 mod error;
 mod interrupt;
 mod memory;
+mod prefetch;
 mod vfio;
 mod vfio_user;
 
@@ -11,9 +12,10 @@ use std::time::Duration;
 
 pub use error::{BusError, IOMMU_FIX};
 pub use interrupt::Waker;
-pub(crate) use memory::{DmaBuffers, Loan, prefetch};
+pub(crate) use memory::{DmaBuffers, Loan};
 pub use memory::{DmaMemory, Pages};
-pub use vfio::{VfioBus, cards_in_use, list, survey};
+pub(crate) use prefetch::prefetch;
+pub use vfio::{VfioBus, cards_in_use, is_called, list, survey};
 pub use vfio_user::VfioUserBus;
 
 /// Where the buses' device addresses begin: above the range that x86 keeps for interrupts.

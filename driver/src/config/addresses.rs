@@ -5,8 +5,10 @@ use std::net::{IpAddr, Ipv4Addr};
 
 use heddle_abi::Gid;
 use heddle_abi::headers::ether_type;
+use heddle_abi::policy::RouteKey;
 use toml::Value;
 
+use super::pattern::{Pattern, with};
 use super::values::{readable, text};
 
 /// The bits that map an IPv4 address to a GID.
@@ -63,6 +65,12 @@ impl Prefix {
 
     pub(super) fn ether_type(self) -> u16 {
         if self.is_ipv6() { ether_type::IPV6 } else { ether_type::IPV4 }
+    }
+
+    /// The frames that are bound for it, as a route matches them.
+    pub(super) fn as_destination(self) -> Pattern<RouteKey> {
+        let of_version = with!(Pattern::<RouteKey>::default(), has_ip: true, ipv6: self.is_ipv6());
+        with!(of_version, dst = self.address, self.mask)
     }
 
     /// Its first address, and the one after its last if there is one.

@@ -38,7 +38,7 @@ use error::{Place, fit};
 pub use file::{MAX_BYTES, load_toml, parse_toml, read_text, unmarked};
 pub use listing::ListedRule;
 use listing::Origin;
-pub use ports::name as port_name;
+pub use ports::{LARGEST_PATH_MTU, name as port_name, path_mtu};
 pub use qos::DSCPS;
 use tenants::Quota;
 pub use words::{match_words, parse_match};

@@ -1,7 +1,7 @@
 //! `[port.host]` and `[port.fabric]`.
 
 use heddle_abi::PortId;
-use heddle_abi::headers::{Ethernet, FCS_BYTES, MAX_FRAME, MAX_TAGS, VlanTag};
+use heddle_abi::headers::{Ethernet, FCS_BYTES, MAX_FRAME, MAX_TAGS, MIN_PATH_MTU, VlanTag};
 use heddle_abi::settings::Settings;
 use serde::Deserialize;
 use toml::Spanned;
@@ -16,6 +16,10 @@ const DEFAULT_CABLE: Metres = Metres(300.0);
 /// The host port's, and one more for the fabric port. PFC never leaves its link, so all cards can
 /// share these locally administered addresses.
 const DEFAULT_MAC: u64 = 0x0248_444C_0000;
+/// The most that comes before an IP packet in its frame.
+pub(super) const LINK_HEADERS: usize = Ethernet::BYTES + MAX_TAGS * VlanTag::BYTES;
+/// The largest payload that a RoCE packet can have.
+pub const LARGEST_PATH_MTU: usize = 4096;
 
 readable! {
     /// The longest IP packet.
@@ -59,12 +63,16 @@ impl PortsText {
     }
 
     pub fn links(&self) -> [Link; 2] {
-        const HEADERS: usize = Ethernet::BYTES + MAX_TAGS * VlanTag::BYTES;
         PortId::ALL.map(|port| self.get(port)).map(|port| Link {
             cable: port.cable.unwrap_or(DEFAULT_CABLE),
-            largest_frame: port.mtu.map_or(MAX_FRAME, |mtu| MAX_FRAME.min(mtu.0 + HEADERS)),
+            largest_frame: port.mtu.map_or(MAX_FRAME, |mtu| MAX_FRAME.min(mtu.0 + LINK_HEADERS)),
         })
     }
+}
+
+/// The path MTU of packets that have room for so much payload.
+pub fn path_mtu(room: usize) -> usize {
+    1 << room.clamp(MIN_PATH_MTU as usize, LARGEST_PATH_MTU).ilog2()
 }
 
 /// A port's name in the file.

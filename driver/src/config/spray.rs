@@ -1,9 +1,9 @@
 //! `[spray]`: the peers to which frames take every path.
 
 use heddle_abi::flow::TICK_SHIFT;
-use heddle_abi::headers::{Ethernet, Ipv4, MAX_TAGS, MIN_PATH_MTU, Udp, VlanTag};
+use heddle_abi::headers::{Ipv4, Udp};
 use heddle_abi::layout::{ones, width_of};
-use heddle_abi::policy::{RouteKey, RouteOutcome};
+use heddle_abi::policy::RouteOutcome;
 use heddle_abi::settings::Settings;
 use heddle_abi::sizes::{BEAT_BYTES, CELL_BYTES};
 use heddle_abi::spray::life::PROBES;
@@ -14,9 +14,9 @@ use toml::Spanned;
 
 use super::addresses::Prefix;
 use super::error::fit_entries;
-use super::pattern::{Pattern, with};
+use super::ports::{LINK_HEADERS, path_mtu};
 use super::units::Nanoseconds;
-use super::values::{List, Priority};
+use super::values::{Flag, List, Priority};
 use super::{Buffer, ConfigText, Mistake};
 
 const PATIENCE_NS: u32 = 100_000;
@@ -24,7 +24,6 @@ const SETTLE_NS: u32 = 200_000;
 const SILENCE_NS: u32 = 10_000_000;
 const REROUTE_GAP_NS: u32 = 1_000_000;
 const REROUTE_HOLD_NS: u32 = 200_000_000;
-const LARGEST_PATH_MTU: usize = 4096;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "the keys of [spray]")]
@@ -35,7 +34,7 @@ pub(super) struct SprayText {
     patience: Option<Spanned<Nanoseconds>>,
     settle: Option<Spanned<Nanoseconds>>,
     silence: Option<Spanned<Nanoseconds>>,
-    reroute: Option<bool>,
+    reroute: Option<Flag>,
     reroute_gap: Option<Spanned<Nanoseconds>>,
     reroute_hold: Option<Nanoseconds>,
 }
@@ -74,8 +73,8 @@ pub(super) fn compile(text: &ConfigText, policy: &mut Policy) -> Result<(), Mist
     policy.settings.spray = SpraySettings {
         enabled: true,
         priority,
-        probe_beats: (path_mtu(text.port.links()[PortId::Host as usize].largest_frame) / BEAT_BYTES)
-            as u8,
+        probe_beats: (probed_mtu(text.port.links()[PortId::Host as usize].largest_frame)
+            / BEAT_BYTES) as u8,
         retry: patience.div_ceil(PROBES.into()),
         settle,
         silence,
@@ -84,7 +83,7 @@ pub(super) fn compile(text: &ConfigText, policy: &mut Policy) -> Result<(), Mist
 
     // Two frames whose ticks are one apart can be back to back.
     policy.settings.card.reroute_gap = ticks(&spray.reroute_gap, REROUTE_GAP_NS)? + 1;
-    if spray.reroute != Some(false) {
+    if spray.reroute != Some(Flag(false)) {
         let hold = spray.reroute_hold.as_ref().map_or(REROUTE_HOLD_NS, |time| time.0);
         policy.settings.card.reroute_hold_ms = hold.div_ceil(1_000_000) as u16;
     }
@@ -95,10 +94,7 @@ pub(super) fn compile(text: &ConfigText, policy: &mut Policy) -> Result<(), Mist
         return Err(Mistake::at(&spray.prefixes, cause));
     }
     let outcome = RouteOutcome { sprays: true, ..RouteOutcome::default() };
-    policy.routes.extend(prefixes.iter().map(|prefix| {
-        let bound = with!(Pattern::<RouteKey>::default(), has_ip: true, ipv6: prefix.is_ipv6());
-        with!(bound, dst = prefix.address, prefix.mask).gives(outcome)
-    }));
+    policy.routes.extend(prefixes.iter().map(|prefix| prefix.as_destination().gives(outcome)));
     fit_entries(&spray.prefixes, prefixes.len(), "route", "each prefix takes one")
 }
 
@@ -114,10 +110,9 @@ fn ticks(typed: &Option<Spanned<Nanoseconds>>, default: u32) -> Result<u16, Mist
 }
 
 /// The largest path MTU that the NIC's MTU allows.
-fn path_mtu(largest_frame: usize) -> usize {
-    const BELOW: usize = Ethernet::BYTES + MAX_TAGS * VlanTag::BYTES + Ipv4::BYTES + Udp::BYTES;
-    let room = largest_frame.saturating_sub(BELOW + NOTICE_BYTES - Trailer::BYTES);
-    1 << room.clamp(MIN_PATH_MTU as usize, LARGEST_PATH_MTU).ilog2()
+fn probed_mtu(largest_frame: usize) -> usize {
+    const BELOW: usize = LINK_HEADERS + Ipv4::BYTES + Udp::BYTES;
+    path_mtu(largest_frame.saturating_sub(BELOW + NOTICE_BYTES - Trailer::BYTES))
 }
 
 /// Sets the limits that follow from the fabric port's thresholds.

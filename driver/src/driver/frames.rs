@@ -15,9 +15,7 @@ impl<B: Bus> Driver<B> {
     /// The oldest mirrored or punted frame that has arrived. While the caller holds every buffer,
     /// the card goes on forwarding, and counts what it cannot deliver as `rx_out_of_buffer`.
     pub fn receive(&mut self) -> Result<Option<ReceivedFrame>> {
-        if self.options.buffers.receive == 0 {
-            return Err(InputError::NoBuffers("receive").into());
-        }
+        self.options.buffers.check_receiving()?;
         self.guard(|Self { rings, .. }| {
             rings.attend(Duration::ZERO, |rings| rings.pool.has_frame())?;
             rings.pool.take_frame(&mut rings.bus)
@@ -27,9 +25,7 @@ impl<B: Bus> Driver<B> {
     /// Mirrors the frames that meet a match too, in place of those of an earlier call. That changes
     /// no frame's fate, and nothing of the policy or its counts. It ends with this driver.
     pub fn set_tap(&mut self, tap: Option<&Tap>) -> Result<()> {
-        if self.options.buffers.receive == 0 {
-            return Err(InputError::NoBuffers("receive").into());
-        }
+        self.options.buffers.check_receiving()?;
         let lldp = self.options.lldp;
         self.guard(|driver| {
             let bus = &mut driver.rings.bus;

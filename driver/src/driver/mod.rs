@@ -5,6 +5,7 @@ mod configure;
 mod frames;
 mod learn;
 mod pairing;
+mod readings;
 mod reroute;
 mod rest;
 mod spraying;
@@ -14,10 +15,8 @@ mod tenants;
 
 use std::time::Duration;
 
-use heddle_abi::registers::Links;
 use heddle_abi::settings::TENANTS;
-use heddle_abi::shell::{REVISION, SERIAL};
-use heddle_abi::{FlowId, FlowKey, Layout, PortId, Register, Serial, Sizes};
+use heddle_abi::{FlowId, FlowKey, Sizes};
 
 use crate::bus::Bus;
 use crate::cuckoo::Cuckoo;
@@ -27,9 +26,7 @@ use crate::policy::HeldPolicy;
 use crate::registers::Registers;
 use crate::rings::Rings;
 use crate::stream::Stream;
-use crate::{
-    CounterId, Counters, Error, Flow, FlowEvent, InputError, Options, Reroutes, Result, Traffic,
-};
+use crate::{Error, Flow, FlowEvent, Options, Reroutes, Result, Traffic};
 
 use rest::Rest;
 pub use tenants::{Quotas, Usage};
@@ -119,7 +116,9 @@ impl<B: Bus> Driver<B> {
                 Traffic::Live => driver.learn_from_ring()?,
                 Traffic::Paused => driver.learn_from_all()?,
             };
-            if driver.is_ageing_late() || driver.until_sweep().is_zero() && !driver.rests()? {
+            if driver.is_ageing_late()
+                || driver.until_sweep().is_zero() && !driver.puts_off_sweep()?
+            {
                 let now = driver.sweep()?;
                 driver.age(now)?;
             }
@@ -183,48 +182,6 @@ impl<B: Bus> Driver<B> {
     /// The number of flows in the table.
     pub fn occupancy(&self) -> usize {
         self.entries.len()
-    }
-
-    /// Reads all the counters, with a register read for each.
-    pub fn counters(&mut self) -> Result<Counters> {
-        self.guard(|it| Counters::read(&mut it.rings.bus, it.unattributed_misses, it.reroutes))
-    }
-
-    /// Reads one counter, with a duration in nanoseconds.
-    pub fn counter(&mut self, port: PortId, counter: impl Into<CounterId>) -> Result<u64> {
-        let id = counter.into();
-        id.check()?;
-        self.guard(|driver| id.read(&mut driver.rings.bus, port))
-    }
-
-    /// Reads the counter with this name, with a duration in microseconds.
-    pub fn counter_by_name(&mut self, port: PortId, name: &str) -> Result<u64> {
-        let id = CounterId::from_name(name).ok_or_else(|| InputError::CounterName(name.into()))?;
-        self.counter(port, id).map(|value| id.shown(value))
-    }
-
-    /// Reads the card's clock.
-    pub fn time(&mut self) -> Result<Duration> {
-        self.guard(|driver| driver.rings.bus.card_time())
-    }
-
-    /// Reads which links are up.
-    pub fn links(&mut self) -> Result<Links> {
-        self.guard(|driver| driver.rings.bus.get(Register::Links).map(Links::from_word))
-    }
-
-    /// Reads the first 15 hexadecimal digits of the commit that the card's bitstream was built from.
-    /// A simulated core has none.
-    pub fn revision(&mut self) -> Result<Option<u64>> {
-        self.guard(|driver| Ok(Some(driver.rings.bus.read_live(REVISION)?).filter(|&it| it != 0)))
-    }
-
-    /// Reads the card's serial number, as 24 hexadecimal digits.
-    pub fn serial(&mut self) -> Result<String> {
-        self.guard(|driver| {
-            let [low, high] = SERIAL.map(|offset| driver.rings.bus.read_live(offset));
-            Ok(Serial::from_halves([low?, high?]).to_string())
-        })
     }
 
     /// The sizes that the card was built with.

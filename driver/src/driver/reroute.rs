@@ -7,13 +7,12 @@ use std::time::Duration;
 use heddle_abi::policy::RouteKey;
 use heddle_abi::routing::ROUTES;
 use heddle_abi::spray::{PairKey, Phase};
-use heddle_abi::{Command, Event, Fields, FlowId, FlowKey, Policy, PortId, Slot};
+use heddle_abi::{Fields, FlowId, FlowKey, Policy, PortId, Slot};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Driver;
 use crate::bus::Bus;
 use crate::rerouting::{Cause, Evidence, Timing};
-use crate::rings::wrong_answer;
 use crate::{Counts, Result};
 
 /// What flows have gained in one sweep.
@@ -141,15 +140,10 @@ impl<B: Bus> Driver<B> {
 
     /// The peers that have a card, with which this one has a stream.
     fn sprayed(&mut self) -> Result<FxHashSet<PairKey>> {
-        let count = self.sizes.pairs() as u32;
-        self.rings.ask(Command::ReadPairs { first: 0, count }, count)?;
-        let keys = self.rings.finish()?.into_iter().filter_map(|answer| match answer {
-            Event::Pair { state, .. } => {
-                matches!(state.phase, Phase::Settling | Phase::Spraying | Phase::Ending)
-                    .then_some(Ok(state.key))
-            }
-            other => Some(Err(wrong_answer("pairs", Some(other)))),
+        let states = self.list_pairs()?.into_iter().map(|(_, state)| state);
+        let streaming = states.filter(|state| {
+            matches!(state.phase, Phase::Settling | Phase::Spraying | Phase::Ending)
         });
-        keys.collect()
+        Ok(streaming.map(|state| state.key).collect())
     }
 }

@@ -106,7 +106,7 @@ impl<B: Bus> Driver<B> {
     }
 
     /// The pairs, by rising number.
-    fn list_pairs(&mut self) -> Result<Vec<(u32, PairState)>> {
+    pub(super) fn list_pairs(&mut self) -> Result<Vec<(u32, PairState)>> {
         let count = self.sizes.pairs() as u32;
         self.rings.ask(Command::ReadPairs { first: 0, count }, count)?;
         let mut unread = 0..count;

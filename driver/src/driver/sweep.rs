@@ -24,11 +24,11 @@ impl<B: Bus> Driver<B> {
         if count == 0 {
             return Ok(began);
         }
-        let carried = self.carried()?;
+        let received = self.received()?;
         self.rings.ask(Command::SweepRecords { first: FlowId(0), count }, count)?;
         let answers = self.rings.finish()?;
         let now = self.rings.bus.card_time()?;
-        self.rest_after(answers.len(), carried);
+        self.rest_after(answers.len(), received);
         let mut gains = Gains::default();
         for answer in answers {
             match answer {
@@ -47,7 +47,7 @@ impl<B: Bus> Driver<B> {
     /// Counts and returns what a record has gained. That of a free id holds what its last flow left.
     pub(super) fn absorb(&mut self, id: FlowId, record: &Record, now: Duration) -> Option<Counts> {
         let history = self.entries.get(id)?.history.as_deref();
-        let gained = history.unwrap_or(&History::default()).behind(record)?;
+        let gained = history.unwrap_or(&History::default()).gained_by(record)?;
         self.update_history(id, |history| history.absorb(record, now));
         Some(gained)
     }

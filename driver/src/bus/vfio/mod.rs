@@ -21,6 +21,7 @@ use super::{Bus, BusError, DmaMemory};
 use bar::Bar;
 use iommu::Iommu;
 use sysfs::Function;
+pub use sysfs::is_called;
 pub use users::cards_in_use;
 
 const DEVICES: &str = "/sys/bus/pci/devices";

@@ -28,8 +28,7 @@ impl Function {
                 _ => Err(BusError::SeveralCards(cards.iter().map(Self::address).collect())),
             };
         };
-        let spellings = [typed.into(), format!("0000:{typed}")].map(|it| it.to_lowercase());
-        let named = cards.into_iter().find(|card| spellings.contains(&card.address()));
+        let named = cards.into_iter().find(|card| is_called(&card.address(), typed));
         named.ok_or_else(|| BusError::NotACard(typed.into()))
     }
 
@@ -67,8 +66,7 @@ impl Function {
 
     /// By rising address. A host without PCI has no such folder.
     fn all(folder: &Path) -> impl Iterator<Item = Self> + use<> {
-        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-        let mut paths = Vec::from_iter(entries.map(|entry| entry.path()));
+        let mut paths = Vec::from_iter(entries(folder));
         paths.sort();
         paths.into_iter().map(|path| Self { path })
     }
@@ -87,6 +85,16 @@ impl Function {
     pub fn driver(&self) -> Option<String> {
         self.path.join("driver").read_link().ok().map(|driver| name(&driver))
     }
+}
+
+/// Whether what was `typed` is this address, in any letter case, with or without the domain 0.
+pub fn is_called(address: &str, typed: &str) -> bool {
+    [typed, &format!("0000:{typed}")].iter().any(|it| it.eq_ignore_ascii_case(address))
+}
+
+/// None for a folder that has gone or is another user's.
+pub(super) fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 pub(super) fn name(path: &Path) -> String {

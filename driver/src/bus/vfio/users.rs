@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::sysfs::{Function, HARMLESS_DRIVERS, name};
+use super::sysfs::{Function, HARMLESS_DRIVERS, entries, name};
 
 /// A sentence for each card in use, on the host whose `/sys` and `/proc` are under `root`.
 pub fn cards_in_use(root: &Path) -> io::Result<Vec<String>> {
@@ -42,9 +42,4 @@ fn holder(root: &Path, files: &[PathBuf]) -> Option<String> {
     let process = processes.find(holds)?;
     let command = fs::read_to_string(process.join("comm")).unwrap_or_default();
     Some(format!("process {} ({})", name(&process), command.trim()))
-}
-
-/// None for a folder that has gone or is another user's.
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }

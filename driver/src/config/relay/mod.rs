@@ -136,8 +136,7 @@ fn entries(card: &Node) -> Vec<Match<RouteKey, RouteOutcome>> {
     for &Route { prefix, indev, via, backup } in routes {
         let backup = backup.map(valid).unwrap_or_default();
         let outcome = RouteOutcome { primary: valid(via), backup, routed: true, sprays: false };
-        let bound = with!(Pattern::<RouteKey>::default(), has_ip: true, ipv6: prefix.is_ipv6());
-        let bound = with!(bound, dst = prefix.address, prefix.mask);
+        let bound = prefix.as_destination();
         let at = |port: PortId| with!(bound, port: port, dst_mac: card.macs[port as usize]);
         let patterns = match (indev, card.macs) {
             (Some(port), _) => vec![at(port)],

@@ -158,8 +158,8 @@ fn members(text: &ConfigText) -> Result<Vec<Member<'_>>, Mistake> {
     // Acknowledgements and CNPs come back, so an allowance holds both ways.
     let listed = Vec::from_iter(members.iter().map(|member| (member.number, member.peers)));
     for member in &mut members {
-        let admirers = listed.iter().filter(|(_, peers)| peers >> member.number & 1 == 1);
-        member.peers |= admirers.map(|(number, _)| 1 << number).sum::<u32>();
+        let allowing = listed.iter().filter(|(_, peers)| peers >> member.number & 1 == 1);
+        member.peers |= allowing.map(|(number, _)| 1 << number).sum::<u32>();
     }
     Ok(members)
 }

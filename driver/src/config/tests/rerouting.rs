@@ -19,6 +19,7 @@ fn it_is_on_by_default_and_no_time_is_rounded_down() {
 #[test]
 fn turned_off_it_keeps_the_gap_in_which_flows_go_back() {
     assert_eq!(gap_and_hold("reroute = false\nreroute_hold = '1s'"), (978, 0));
+    assert_eq!(gap_and_hold("reroute = 'Off'"), (978, 0));
 }
 
 #[test]
