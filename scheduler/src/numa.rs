@@ -127,17 +127,19 @@ fn read_number<T: std::str::FromStr>(path: &Path) -> Option<T> {
     fs::read_to_string(path).ok()?.trim().parse().ok()
 }
 
-/// Reads a list such as `0-3,8` or `10 21`.
 fn read_numbers(path: &Path) -> io::Result<Vec<u16>> {
-    let failure =
-        |kind, cause: String| io::Error::new(kind, format!("{}: {cause}", path.display()));
-    let text =
-        fs::read_to_string(path).map_err(|error| failure(error.kind(), error.to_string()))?;
+    let numbers = fs::read_to_string(path).and_then(|text| parse_list(&text));
+    numbers.map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", path.display())))
+}
+
+/// The members of one of the kernel's lists, such as `0-3,8` or `10 21`.
+pub fn parse_list(text: &str) -> io::Result<Vec<u16>> {
     let mut numbers = Vec::new();
     for item in text.split([',', ' ', '\n']).filter(|item| !item.is_empty()) {
         let (first, last) = item.split_once('-').unwrap_or((item, item));
         let (Ok(first), Ok(last)) = (first.parse::<u16>(), last.parse()) else {
-            return Err(failure(io::ErrorKind::InvalidData, format!("`{item}` is not a number")));
+            let cause = format!("`{item}` is not a number");
+            return Err(io::Error::new(io::ErrorKind::InvalidData, cause));
         };
         numbers.extend(first..=last);
     }

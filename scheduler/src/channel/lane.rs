@@ -52,7 +52,7 @@ pub struct Lane {
     posted: usize,
     envelopes: usize,
     receives: VecDeque<Buffer>,
-    /// Names this QP in completions, for good. That of a receive is one more.
+    /// Names this QP in completions, for good. It is even, and the id of a receive is one more.
     pub token: u64,
     pub phase: Phase,
     pub peer_qp: Option<u32>,
@@ -104,6 +104,11 @@ impl Lane {
     /// those, labels that differ give ports that do. Zero would have it choose.
     pub fn label(random: u64) -> u32 {
         (random % 0x3FFF) as u32 + 1
+    }
+
+    /// The token of the lane that has posted a request or a receive with this id.
+    pub fn token_of(id: u64) -> u64 {
+        id & !1
     }
 
     pub fn endpoint(&self) -> Endpoint {

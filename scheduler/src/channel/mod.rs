@@ -22,7 +22,7 @@ use operations::Kind;
 
 use crate::memory::Buffer;
 use crate::report::QueueRecord;
-use crate::runtime::Runtime;
+use crate::runtime::{Resources, Runtime};
 use crate::{Error, Result, numa};
 
 /// One end of a channel. Any thread may use it.
@@ -129,7 +129,7 @@ impl Channel {
     fn with(
         &self,
         buffer: Buffer,
-        work: impl FnOnce(&mut Connection, &mut crate::runtime::Resources, Buffer) -> Result<()>,
+        work: impl FnOnce(&mut Connection, &mut Resources, Buffer) -> Result<()>,
     ) {
         assert!(buffer.is_of(&self.runtime.pool), "the buffer is from another scheduler's pool");
         let user = numa::current_node();

@@ -6,7 +6,7 @@ use std::time::Instant;
 use rustc_hash::FxHashMap;
 
 use super::Resources;
-use crate::channel::{Connection, Terms};
+use crate::channel::{Connection, Lane, Terms};
 use crate::numa;
 use crate::policy::{ChannelId, TenantId};
 use crate::verbs::Completion;
@@ -62,7 +62,7 @@ impl Engine {
         self.on_channel(key, |_, _| Err(Error::Closed));
         if let Some(channel) = self.channels.remove(&key) {
             let _ = channel.terms.stream.shutdown(Shutdown::Read);
-            self.keys.retain(|_, own| *own != key);
+            self.keys.remove(&channel.id);
         }
     }
 
@@ -89,7 +89,8 @@ impl Engine {
     pub fn complete(&mut self, completions: impl Iterator<Item = Completion>) -> Option<Instant> {
         let mut touched = Vec::new();
         for completion in completions {
-            let Some(&(key, lane)) = self.resources.owners.get(&(completion.id & !1)) else {
+            let Some(&(key, lane)) = self.resources.owners.get(&Lane::token_of(completion.id))
+            else {
                 continue;
             };
             self.attempt(key, |channel, resources| channel.complete(resources, lane, completion));
@@ -102,7 +103,7 @@ impl Engine {
 
     pub fn records(&self, key: u64) -> Vec<QueueRecord> {
         let channel = &self.channels[&key];
-        let record = |(number, lane): (usize, &crate::channel::Lane)| {
+        let record = |(number, lane): (usize, &Lane)| {
             let state = self.resources.dispatcher.lane(channel.id, number);
             QueueRecord {
                 qp: lane.endpoint().qp,

@@ -4,6 +4,7 @@ use std::io::{BufReader, ErrorKind};
 use std::net::TcpStream;
 use std::time::Duration;
 
+use heddle_driver::config::DSCPS;
 use rustix::net::sockopt;
 
 use super::{ChannelOptions, Shared};
@@ -14,7 +15,7 @@ use crate::policy::{MAX_LANES, default_lanes};
 use crate::verbs::{Path, Source};
 use crate::{Error, Result};
 
-const MOST_DSCP: u8 = 63;
+const MOST_DSCP: u8 = DSCPS - 1;
 /// How long a peer may take to greet, or to read; and the silence after which TCP asks if it is there.
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -27,8 +28,7 @@ pub fn exchange(
         let resources = &shared.lock().resources;
         (resources.device.clone(), resources.waits.name.clone(), resources.cores)
     };
-    let lanes =
-        options.qps.unwrap_or(default_lanes(cores, options.concurrency).clamp(1, MAX_LANES));
+    let lanes = options.qps.unwrap_or(default_lanes(cores, options.concurrency));
     if !(1..=MAX_LANES).contains(&lanes) || options.dscp > MOST_DSCP {
         return Err(Error::Invalid(format!(
             "a channel has 1 to {MAX_LANES} QPs, and a DSCP of up to {MOST_DSCP}"
@@ -47,12 +47,16 @@ pub fn exchange(
         reads: device.most_reads,
     };
     let (theirs, reader) = trade(&stream, &own).map_err(cannot("greet the peer"))?;
-    if theirs.heddle != VERSION || !(1..=MAX_LANES).contains(&theirs.lanes) {
+    if theirs.heddle != VERSION {
         return Err(Error::Protocol(format!(
             "speaks version {}, and not {VERSION}",
             theirs.heddle
         )));
     }
+    if !(1..=MAX_LANES).contains(&theirs.lanes) {
+        return Err(Error::Protocol(format!("asks for {} QPs", theirs.lanes)));
+    }
+    // An end whose user chose wins, and else the smaller number.
     let (_, lanes) = (!own.insists, own.lanes).min((!theirs.insists, theirs.lanes));
     let source = Source { mtu: own.mtu.min(theirs.mtu), ..source };
     let path = Path {

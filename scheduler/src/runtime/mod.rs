@@ -1,12 +1,14 @@
 //! The scheduler at work: its state under one lock, and its threads.
 
 mod engine;
+mod flows;
 mod greeting;
 mod options;
 mod poller;
 mod resources;
 mod sharing;
 mod steward;
+mod totals;
 mod waits;
 
 use std::net::TcpStream;

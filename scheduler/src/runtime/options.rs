@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::Card;
 use crate::memory::PoolOptions;
-use crate::policy::{Limits, TenantId};
+use crate::policy::{Limits, TenantId, placement};
 
 /// How a scheduler behaves.
 pub struct Options {
@@ -39,7 +39,7 @@ impl Default for Options {
             budget_patience: Duration::from_secs(10),
             threads_per_node: 1,
             spin: Duration::from_micros(20),
-            period: Duration::from_millis(100),
+            period: placement::WINDOW,
         }
     }
 }
