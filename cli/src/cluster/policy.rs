@@ -196,7 +196,7 @@ fn document(file: &Path) -> Result<Document, Failure> {
 
 fn refused(refusal: Refusal) -> Failure {
     match refusal {
-        Refusal::BadInput(why) => Failure::bad_input(anyhow!(tables::plain(why))),
+        Refusal::Invalid(why) => Failure::bad_input(anyhow!(tables::plain(why))),
         Refusal::Failed(why) => anyhow!(tables::plain(why)).into(),
     }
 }

@@ -7,14 +7,18 @@ use std::io::{self, BufRead, BufReader, BufWriter, ErrorKind, Write};
 use std::mem;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
+use tokio::task::spawn_blocking;
+use tokio::time::sleep;
 
 use super::FlowRecord;
 use super::state::{FORMAT, at, check_format, remove_file};
-use crate::lock;
+use crate::{Log, lock};
 
+const WRITING_PERIOD: Duration = Duration::from_secs(1);
 const KEPT: SignedDuration = SignedDuration::from_hours(24);
 /// A file takes flows for this long, and for this part of the room, so that little goes at once.
 const FILE_TIME: SignedDuration = SignedDuration::from_hours(1);
@@ -90,6 +94,27 @@ impl History {
         }
     }
 
+    /// Writes them now, for a caller that goes on whatever the outcome.
+    pub fn write_or_log(&self, log: &Log) {
+        self.write(Timestamp::now()).unwrap_or_else(|error| log_gap(log, &error));
+    }
+
+    /// Writes them each period, for ever, and logs the first of each run of failures.
+    pub async fn keep(self: Arc<Self>, log: Log) {
+        let mut was_whole = true;
+        loop {
+            sleep(WRITING_PERIOD).await;
+            let history = self.clone();
+            let Ok(outcome) = spawn_blocking(move || history.write(Timestamp::now())).await else {
+                return;
+            };
+            if let (true, Err(error)) = (was_whole, &outcome) {
+                log_gap(&log, error);
+            }
+            was_whole = outcome.is_ok();
+        }
+    }
+
     /// Gives each flow that ended within a day, the oldest first. Some that ended before `since`
     /// are left out.
     pub fn read(
@@ -147,6 +172,10 @@ impl History {
         files.sort();
         Ok(files)
     }
+}
+
+fn log_gap(log: &Log, error: &io::Error) {
+    log(&format!("the history has a gap: {error}"));
 }
 
 fn read_name(name: &str) -> Option<(Timestamp, u32)> {

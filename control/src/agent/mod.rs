@@ -15,8 +15,9 @@ mod protocol;
 mod requests;
 mod settings;
 mod state;
+mod terms;
 
-use std::sync::Arc;
+use crate::Log;
 
 pub use client::{AgentCard, flows, frames};
 pub use configs::Configs;
@@ -26,6 +27,7 @@ pub use naming::Kernel;
 pub use node::{Agent, Card};
 pub use protocol::*;
 pub use settings::HostFile;
+pub use terms::PolicyTerms;
 
 /// Where an agent listens unless it is told otherwise.
 pub const DEFAULT_SOCKET: &str = "/run/heddle.sock";
@@ -34,6 +36,3 @@ pub const DEFAULT_SOCKET: &str = "/run/heddle.sock";
 pub fn locked_bytes() -> u64 {
     card::Driven::options().locked_bytes()
 }
-
-/// Takes what an operator should know.
-type Log = Arc<dyn Fn(&str) + Send + Sync>;

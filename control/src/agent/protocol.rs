@@ -11,7 +11,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Filter, FlowRecord, Key};
-use crate::doctor::Terms;
+use crate::agent::PolicyTerms;
 use crate::sharing::{SchedulerReport, SchedulerStatus};
 
 /// A request to an agent. A `card` is a serial number, a PCI address or an RDMA device; none means all.
@@ -106,7 +106,7 @@ pub struct CardStatus {
     /// The digest of its policy, in hexadecimal.
     pub policy: String,
     /// That policy in short. Other users than root and the agent's own are not told.
-    pub terms: Option<Terms>,
+    pub terms: Option<PolicyTerms>,
     /// It was built to drop all RoCE until its first policy.
     pub boots_closed: bool,
     /// It still does.

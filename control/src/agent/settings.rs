@@ -73,10 +73,10 @@ impl HostFile {
 
     /// The name that is given, or the file's, or else the host's up to its first dot.
     pub(super) fn node_name(&self, given: Option<&str>) -> String {
-        given.or(self.fixed.agent.name.as_deref()).map(String::from).unwrap_or_else(|| {
-            let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
-            host.split('.').take(1).collect()
-        })
+        given
+            .or(self.fixed.agent.name.as_deref())
+            .map(String::from)
+            .unwrap_or_else(|| crate::host::name().split('.').take(1).collect())
     }
 
     /// Reads a file, and refuses what no card could take.

@@ -22,19 +22,17 @@ pub mod store;
 pub mod uplink;
 mod wire;
 
-use std::sync::Arc;
-
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 pub use controller::{Controller, ControllerStatus};
 pub use link::{Address, Links, Role, TlsFiles, Traffic};
-pub use operator::{Document, Operator, Preview, Proposal, Refusal, Revision, Trial};
+pub use operator::{Document, Operator, Preview, Proposal, Revision, Trial};
 pub use orchestrator::{Orchestrator, OrchestratorStatus, RackStatus, Status};
 pub use rollout::{Change, Stage, Terms};
 pub use settings::{RoleSettings, SetupError, UplinkSettings};
 
-/// Takes a role's news, a line at a time.
-pub type Log = Arc<dyn Fn(&str) + Send + Sync>;
+pub use crate::Log;
+pub use crate::rpc::Refusal;
 
 /// Raises this process's limit on open files to its hard limit. Each peer takes one, and the usual
 /// soft limit is 1,024.

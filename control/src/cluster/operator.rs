@@ -10,7 +10,7 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout_at};
 
 use super::link::{Address, Dialer, Link, Outbox, Role, Security, TlsFiles, Traffic};
-use super::{Change, SetupError, Stage, Status, Terms};
+use super::{Change, Refusal, SetupError, Stage, Status, Terms};
 use crate::plan::Diff;
 use crate::sharing::{Deadlock, SchedulerRegions};
 
@@ -65,17 +65,6 @@ pub struct Revision {
     pub revision: u64,
     /// As it was written.
     pub text: String,
-}
-
-/// Why a request came to nothing.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
-pub enum Refusal {
-    /// The request is at fault.
-    #[error("{0}")]
-    BadInput(String),
-    /// The cluster's state is.
-    #[error("{0}")]
-    Failed(String),
 }
 
 /// Each is safe to repeat.
@@ -168,7 +157,7 @@ impl Operator {
         for _ in 0..3 {
             let link = self.leader(is_in_doubt || matches!(request, Request::Follow(..))).await?;
             if let Ok(reply) = exchange(link, &request).await {
-                return postcard::from_bytes(&reply?).map_err(|it| Refusal::Failed(it.to_string()));
+                return postcard::from_bytes(&reply?).map_err(Refusal::failed);
             }
             is_in_doubt = true;
         }

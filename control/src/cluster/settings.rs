@@ -68,7 +68,7 @@ pub struct RoleSettings {
 impl Default for RoleSettings {
     fn default() -> Self {
         Self {
-            name: rustix::system::uname().nodename().to_string_lossy().into(),
+            name: crate::host::name(),
             listen: (Ipv4Addr::LOCALHOST, 0).into(),
             tls: None,
             insecure: false,

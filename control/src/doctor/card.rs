@@ -75,7 +75,7 @@ fn tenants(has_tenants: bool, boots_closed: bool) -> Finding {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::doctor::Terms;
+    use crate::agent::PolicyTerms;
     use crate::doctor::finding::Verdict::{Failure, Skipped, Warning};
     use crate::doctor::finding::assert_findings;
 
@@ -84,11 +84,11 @@ mod tests {
         let well = || CardStatus {
             host_link: true,
             fabric_link: true,
-            terms: Some(Terms::of("")),
+            terms: Some(PolicyTerms::of("")),
             ..CardStatus::default()
         };
         let shared = || CardStatus {
-            terms: Some(Terms::of(
+            terms: Some(PolicyTerms::of(
                 "port.host.tenants = ['red']\ntenant = [{ name = 'red', vlan = 100 }]",
             )),
             ..well()

@@ -2,7 +2,7 @@
 
 use super::finding::{Check, Finding};
 use super::lldp::{Neighbour, TrafficClass};
-use super::terms::Terms;
+use crate::agent::PolicyTerms;
 
 const DCBX: Check = Check("dcbx");
 const SWITCH: &str = "the switch";
@@ -10,7 +10,7 @@ const SWITCH: &str = "the switch";
 const SHARE_TOLERANCE: f64 = 0.1;
 
 /// `neighbours` are the last that each port has heard.
-pub fn check(terms: &Terms, [nic, switch]: &[Option<Neighbour>; 2]) -> Vec<Finding> {
+pub fn check(terms: &PolicyTerms, [nic, switch]: &[Option<Neighbour>; 2]) -> Vec<Finding> {
     let speakers = [(SWITCH, switch), ("the NIC", nic)].into_iter();
     let speakers = Vec::from_iter(speakers.filter_map(|(role, neighbour)| {
         let neighbour = neighbour.as_ref().filter(|it| it.has_dcbx())?;
@@ -40,7 +40,7 @@ pub fn check(terms: &Terms, [nic, switch]: &[Option<Neighbour>; 2]) -> Vec<Findi
     DCBX.or_ok(faults, format!("the policy agrees with {}", names.join(" and ")))
 }
 
-fn pfc(terms: &Terms, who: &str, neighbour: &Neighbour) -> Option<Finding> {
+fn pfc(terms: &PolicyTerms, who: &str, neighbour: &Neighbour) -> Option<Finding> {
     let (ours, theirs) = (&terms.lossless, neighbour.lossless.as_ref()?);
     // A spraying card repairs what the fabric loses, so it may face a switch with no PFC.
     let repairs = theirs.is_empty() && terms.sprayed_path_mtu.is_some() && who.starts_with(SWITCH);
@@ -60,7 +60,7 @@ fn pfc(terms: &Terms, who: &str, neighbour: &Neighbour) -> Option<Finding> {
     ))
 }
 
-fn dscps(terms: &Terms, who: &str, neighbour: &Neighbour) -> Option<Finding> {
+fn dscps(terms: &PolicyTerms, who: &str, neighbour: &Neighbour) -> Option<Finding> {
     let differing =
         Vec::from_iter(neighbour.dscp_priorities.iter().filter_map(|&(dscp, theirs)| {
             let ours = *terms.dscp_priorities.get(usize::from(dscp))?;
@@ -79,7 +79,7 @@ fn dscps(terms: &Terms, who: &str, neighbour: &Neighbour) -> Option<Finding> {
 
 /// Compares a lossless priority with priority 0, which has all unmapped traffic. The card has a
 /// queue for each priority and a neighbour may have few, so whole tables are not comparable.
-fn ets(terms: &Terms, who: &str, neighbour: &Neighbour, priority: u8) -> Option<Finding> {
+fn ets(terms: &PolicyTerms, who: &str, neighbour: &Neighbour, priority: u8) -> Option<Finding> {
     let classes = neighbour.classes?;
     let (TrafficClass { number, percent }, rest) = (classes[usize::from(priority)], classes[0]);
     if priority != 0 && number == rest.number {
@@ -129,13 +129,13 @@ mod tests {
     }
 
     fn beside(config: &str, switch: Neighbour) -> Vec<Finding> {
-        check(&Terms::of(config), &[None, Some(switch)])
+        check(&PolicyTerms::of(config), &[None, Some(switch)])
     }
 
     #[test]
     fn pfc_must_be_the_same_on_each_link() {
-        let (terms, wire) = (Terms::of(LOSSLESS), Terms::of(""));
-        let spraying = Terms::of(&format!("{LOSSLESS}spray.prefixes = ['10.0.0.0/8']"));
+        let (terms, wire) = (PolicyTerms::of(LOSSLESS), PolicyTerms::of(""));
+        let spraying = PolicyTerms::of(&format!("{LOSSLESS}spray.prefixes = ['10.0.0.0/8']"));
         for (terms, neighbours, verdict, text) in [
             (&terms, [None, Some(Neighbour::default())], Skipped, "no DCBX"),
             (&terms, [pausing(&[3]), pausing(&[3])], Ok, "the switch and the NIC"),

@@ -1,8 +1,9 @@
 //! What a neighbour says of itself in LLDP: IEEE 802.1Qaz's DCBX, the older CEE's, and its MTU.
 
+use heddle_abi::headers::ether_type;
 use heddle_abi::settings::PRIORITIES;
 
-const LLDP: [u8; 2] = [0x88, 0xCC];
+const LLDP: [u8; 2] = ether_type::LLDP.to_be_bytes();
 const END: u8 = 0;
 const SYSTEM_NAME: u8 = 5;
 const ORGANISATIONAL: u8 = 127;

@@ -10,7 +10,6 @@ mod lldp;
 mod machine;
 mod mtu;
 mod symptoms;
-mod terms;
 mod visit;
 mod watch;
 
@@ -21,7 +20,6 @@ use serde::{Deserialize, Serialize};
 
 pub use finding::{Finding, Verdict};
 use machine::Machine;
-pub use terms::Terms;
 
 /// All that was found.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,21 +1,21 @@
 //! Whether the NIC's MTU, the card's and the switch's fit each other.
 
-use heddle_abi::headers::{Ethernet, FCS_BYTES, Ipv4, MAX_FRAME, MIN_PATH_MTU, Udp, VlanTag};
+use heddle_abi::headers::{Ethernet, FCS_BYTES, Ipv4, MAX_FRAME, Udp, VlanTag};
 use heddle_abi::spray::NOTICE_BYTES;
+use heddle_driver::config::{self, LARGEST_PATH_MTU};
 
 use super::finding::{Check, Finding};
 use super::lldp::Neighbour;
-use super::terms::Terms;
+use crate::agent::PolicyTerms;
 
 pub const MTU: Check = Check("mtu");
-const LARGEST_PATH_MTU: usize = 4096;
 /// What Linux takes off an interface's MTU before it rounds that down to a path MTU.
 const KERNEL_ALLOWANCE: usize = 96;
 /// The largest MTU whose tagged frames the card forwards.
 const LARGEST_MTU: usize = MAX_FRAME - Ethernet::BYTES - VlanTag::BYTES;
 
 fn path_mtu(mtu: usize) -> usize {
-    1 << mtu.saturating_sub(KERNEL_ALLOWANCE).clamp(MIN_PATH_MTU as usize, LARGEST_PATH_MTU).ilog2()
+    config::path_mtu(mtu.saturating_sub(KERNEL_ALLOWANCE))
 }
 
 /// A NIC's interface on its own.
@@ -35,7 +35,11 @@ pub fn of_nic(netdev: &str, mtu: usize) -> Finding {
 }
 
 /// A card between a NIC of this MTU and a switch.
-pub fn of_link(terms: &Terms, nic_mtu: Option<usize>, switch: Option<&Neighbour>) -> Vec<Finding> {
+pub fn of_link(
+    terms: &PolicyTerms,
+    nic_mtu: Option<usize>,
+    switch: Option<&Neighbour>,
+) -> Vec<Finding> {
     let mut faults = Vec::new();
     if let (Some(probed), Some(mtu)) = (terms.sprayed_path_mtu, nic_mtu)
         && probed != path_mtu(mtu)
@@ -85,8 +89,9 @@ mod tests {
     #[test]
     fn the_switch_takes_what_the_nic_and_the_card_send() {
         let switch = |bytes| Neighbour { largest_frame: Some(bytes), ..Neighbour::default() };
-        let wire = Terms::of("");
-        let spraying = Terms::of("qos = {}\npfc.priorities = [3]\nspray.prefixes = ['10.0.0.0/8']");
+        let wire = PolicyTerms::of("");
+        let spraying =
+            PolicyTerms::of("qos = {}\npfc.priorities = [3]\nspray.prefixes = ['10.0.0.0/8']");
         assert_findings(of_link(&spraying, Some(4200), Some(&switch(9216))), &[]);
         assert_findings(of_link(&wire, Some(1500), Some(&switch(1518))), &[]);
         assert_findings(of_link(&wire, Some(4200), Some(&switch(1518))), &[(Failure, "to 4200")]);

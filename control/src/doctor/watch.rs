@@ -6,8 +6,8 @@ use heddle_abi::PortId;
 use heddle_driver::{CounterId, Counts, SprayPair};
 use indexmap::IndexMap;
 
-use super::terms::Terms;
 use crate::agent::Key;
+use crate::agent::PolicyTerms;
 
 /// A card at one moment.
 #[derive(Clone, Debug, Default)]
@@ -22,7 +22,7 @@ pub struct Sample {
 /// All that symptoms are told from.
 #[derive(Clone, Debug, Default)]
 pub struct Watch {
-    pub terms: Terms,
+    pub terms: PolicyTerms,
     /// In order of time.
     pub samples: Vec<Sample>,
     /// What each flow has carried in that time.
@@ -65,7 +65,11 @@ impl Watch {
     pub fn idle(config: &str) -> Self {
         let sample =
             |tick: u64| Sample { at: Duration::from_millis(100 * tick), ..Sample::default() };
-        Self { terms: Terms::of(config), samples: (0..=20).map(sample).collect(), flows: vec![] }
+        Self {
+            terms: PolicyTerms::of(config),
+            samples: (0..=20).map(sample).collect(),
+            flows: vec![],
+        }
     }
 
     /// A counter gains these amounts in turn, one in each tenth of a second.

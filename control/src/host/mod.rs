@@ -14,6 +14,11 @@ pub use rdma::{KernelQp, Rdma};
 
 use std::path::Path;
 
+/// This host's name, as the kernel has it.
+pub(crate) fn name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into()
+}
+
 /// The one line of a file of sysfs or procfs.
 pub(crate) fn attribute(file: impl AsRef<Path>) -> Option<String> {
     let text = std::fs::read_to_string(file).ok()?;

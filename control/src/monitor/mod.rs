@@ -50,7 +50,8 @@ pub trait Source: Send + Sync + 'static {
 struct Site<S> {
     source: Arc<S>,
     key: Key,
-    easels: Semaphore,
+    /// A permit for each view that may be drawn.
+    drawing: Semaphore,
 }
 
 /// What a browser asks to see.
@@ -74,7 +75,7 @@ pub async fn serve<S: Source>(listener: TcpListener, source: Arc<S>, key: Key) {
         .route("/view", get(view::<S>))
         .route("/metrics", get(metrics::<S>))
         .layer(middleware::from_fn_with_state(is_local, guard))
-        .with_state(Arc::new(Site { source, key, easels: Semaphore::new(DRAWN_AT_ONCE) }));
+        .with_state(Arc::new(Site { source, key, drawing: Semaphore::new(DRAWN_AT_ONCE) }));
     // It never returns: a failure to accept is waited out.
     _ = axum::serve(Bounded::new(listener), routes).await;
 }
@@ -97,7 +98,7 @@ async fn view<S: Source>(
     let has_key =
         offered.and_then(|it| it.strip_prefix("Bearer ")).is_some_and(|it| site.key.is(it));
     let picture = site.source.picture(node.map(Scope::Node).or(rack.map(Scope::Rack))).await;
-    let _turn = site.easels.acquire().await;
+    let _turn = site.drawing.acquire().await;
     off_the_runtime(move || {
         let markup = match picture {
             Ok(picture) => page::view(&picture, has_key, qp.as_deref()),

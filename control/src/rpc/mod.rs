@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 pub use client::{CallError, Stream, call, stream};
 pub use server::{Call, Caller, Reply, Server, serve};
 
-/// Why a server did not do as asked.
+/// Why a server did not do as asked. A cluster's links carry it too, so its layout is part of their
+/// protocol.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[serde(rename_all = "snake_case")]
 pub enum Refusal {

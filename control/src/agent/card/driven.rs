@@ -11,11 +11,11 @@ use heddle_driver::{Buffers, Driver, FlowSpec, Options, Quotas, Result};
 use super::book::Book;
 use super::meter::Meter;
 use super::mirror::Mirror;
+use crate::agent::PolicyTerms;
 use crate::agent::history::History;
 use crate::agent::{
     CardCounters, CardRules, CardStatus, Configs, FlowRecord, RuleStatus, TenantStatus,
 };
-use crate::doctor::Terms;
 use crate::telemetry::CardReport;
 
 pub type CardDriver = Driver<Box<dyn Bus>>;
@@ -174,7 +174,7 @@ impl Driven {
             host_link: links.host,
             fabric_link: links.fabric,
             policy: format!("{:016x}", self.driver.digest()),
-            terms: Some(Terms::new(self.driver.policy())),
+            terms: Some(PolicyTerms::new(self.driver.policy())),
             boots_closed: self.driver.sizes().closed,
             closed: self.driver.is_closed(),
             drained: self.is_drained || self.is_draining(),

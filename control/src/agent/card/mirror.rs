@@ -51,7 +51,7 @@ impl Mirror {
         driver: &mut CardDriver,
         tap: Option<Tap>,
     ) -> Result<Result<Feed, Box<Tap>>> {
-        self.part(driver)?;
+        self.forget_ended(driver)?;
         let lost_before = out_of_buffer(driver)?;
         match (self.tap, tap) {
             (Some(taken), Some(wanted)) if taken != wanted => return Ok(Err(taken.into())),
@@ -72,7 +72,7 @@ impl Mirror {
 
     /// Takes up to `most` frames, so that a flood leaves time for the card's other work.
     pub fn collect(&mut self, driver: &mut CardDriver, most: usize) -> Result<()> {
-        self.part(driver)?;
+        self.forget_ended(driver)?;
         let mut clocks = None;
         for _ in 0..most {
             let Some(frame) = driver.receive()? else { break };
@@ -103,15 +103,16 @@ impl Mirror {
         let totals = out_of_buffer(driver)?;
         for listener in &self.listeners {
             listener.count(|lost| {
-                (0..2)
-                    .for_each(|port| lost[port].by_card = totals[port] - listener.lost_before[port])
+                for (port, lost) in lost.iter_mut().enumerate() {
+                    lost.by_card = totals[port].saturating_sub(listener.lost_before[port]);
+                }
             });
         }
         Ok(())
     }
 
     /// Forgets the captures that have ended, and closes the tap after the last of its own.
-    fn part(&mut self, driver: &mut CardDriver) -> Result<()> {
+    fn forget_ended(&mut self, driver: &mut CardDriver) -> Result<()> {
         self.listeners.retain(|listener| listener.lost.strong_count() > 0);
         let is_unused = self.tap.is_some() && self.listeners.iter().all(|it| it.tap.is_none());
         if is_unused { self.set_tap(driver, None) } else { Ok(()) }

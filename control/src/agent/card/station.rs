@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 
 use heddle_abi::Sizes;
-use heddle_driver::bus::Waker;
+use heddle_driver::bus::{Waker, is_called};
 use heddle_driver::{Error, Result};
 
 use super::Driven;
@@ -89,11 +89,7 @@ impl Station {
     /// Whether this is its serial number, its address or its RDMA device.
     pub fn answers_to(&self, name: &str) -> bool {
         let is_device = lock(&self.known).device.as_ref().is_some_and(|(device, _)| device == name);
-        is_device
-            || is_same_serial(&self.name(), name)
-            || [name, &format!("0000:{name}")]
-                .iter()
-                .any(|it| it.eq_ignore_ascii_case(&self.address))
+        is_device || is_same_serial(&self.name(), name) || is_called(&self.address, name)
     }
 
     /// Does `work` on the card's thread. It fails at once while the card is lost.

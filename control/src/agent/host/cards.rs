@@ -5,7 +5,6 @@ use std::thread::JoinHandle;
 
 use heddle_driver::Error;
 use heddle_driver::bus::{self, BusError};
-use jiff::Timestamp;
 
 use super::StartError;
 use crate::agent::Configs;
@@ -62,9 +61,7 @@ impl Drop for Cards {
         self.stations.iter().for_each(|station| station.stop());
         self.threads.drain(..).for_each(|thread| drop(thread.join()));
         let Surroundings { history, state, log, .. } = &self.surroundings;
-        history
-            .write(Timestamp::now())
-            .unwrap_or_else(|error| log(&format!("the history has a gap: {error}")));
+        history.write_or_log(log);
         state.release();
     }
 }

@@ -110,7 +110,7 @@ impl Host {
             let log = log.clone();
             tokio::spawn(uplink::run(agent.clone(), cluster, heard, move |news| log(news)));
         }
-        tokio::spawn(watch::keep(history.clone(), log.clone()));
+        tokio::spawn(history.clone().keep(log.clone()));
         drop(_entered);
 
         let desk = Arc::new(Desk {

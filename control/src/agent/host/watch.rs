@@ -3,14 +3,12 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use jiff::Timestamp;
 use tokio::sync::Mutex;
 use tokio::sync::watch::Sender;
 use tokio::task::spawn_blocking;
 use tokio::time::{MissedTickBehavior, interval};
 
-use crate::agent::history::History;
-use crate::agent::{Agent, Log};
+use crate::agent::Agent;
 use crate::monitor::Source;
 use crate::observe::{Picture, Scope};
 use crate::telemetry::Report;
@@ -57,22 +55,5 @@ impl Source for Watch {
 
     fn metrics(&self) -> String {
         self.agent.metrics().to_string()
-    }
-}
-
-/// Writes the flows that have ended each period, for ever. It is apart from the reports, which are
-/// not to wait for a disk.
-pub async fn keep(history: Arc<History>, log: Log) {
-    let mut was_whole = true;
-    loop {
-        tokio::time::sleep(PERIOD).await;
-        let history = history.clone();
-        let Ok(outcome) = spawn_blocking(move || history.write(Timestamp::now())).await else {
-            return;
-        };
-        if let (true, Err(error)) = (was_whole, &outcome) {
-            log(&format!("the history has a gap: {error}"));
-        }
-        was_whole = outcome.is_ok();
     }
 }

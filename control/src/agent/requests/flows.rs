@@ -44,11 +44,8 @@ impl Desk {
             Some(&(_, when)) => flow.ended <= Some(when),
             None => card.is_none(),
         };
-        let now = Timestamp::now();
-        self.history
-            .write(now)
-            .unwrap_or_else(|error| (self.log)(&format!("the history has a gap: {error}")));
-        let outcome = self.history.read(filter.since, now, |flow| {
+        self.history.write_or_log(&self.log);
+        let outcome = self.history.read(filter.since, Timestamp::now(), |flow| {
             if is_due(&flow) && filter.takes(&flow) { reply.item(&flow) } else { Ok(()) }
         });
         reply.end(outcome.map_err(Refusal::failed))

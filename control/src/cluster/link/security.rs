@@ -35,7 +35,7 @@ pub enum Role {
 impl Role {
     /// The DNS name that its certificate must have. The suffix keeps a node from passing for a rack
     /// or an operator of the same name.
-    pub fn certificate_name(&self) -> String {
+    fn certificate_name(&self) -> String {
         match self {
             Self::Node(name) => format!("{name}.node.heddle"),
             Self::Rack(name) => format!("{name}.rack.heddle"),

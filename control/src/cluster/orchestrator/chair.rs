@@ -11,11 +11,12 @@ use tokio::time::sleep;
 use super::archive;
 use super::state::State;
 use super::term::Term;
-use crate::cluster::operator::{Proposal, Refusal, Trial};
+use crate::cluster::operator::{Proposal, Trial};
 use crate::cluster::rollout::{Baseline, Change, Ledger, Stage};
 use crate::cluster::store::{Claim, Entry, Store, StoreError};
 use crate::lock;
 use crate::plan::{Diff, Plan};
+use crate::rpc::Refusal;
 
 const JUDGING_PERIOD: Duration = Duration::from_millis(50);
 
@@ -110,7 +111,7 @@ impl<S: Store> Chair<'_, S> {
         entries.extend(forgotten.map(|revision| archive::document_entry(revision, None)));
         let bytes: usize = entries.iter().flat_map(|(_, value)| value).map(Vec::len).sum();
         if bytes > archive::MOST_BYTES {
-            return Ok(Err(Refusal::BadInput(format!(
+            return Ok(Err(Refusal::Invalid(format!(
                 "with the names of the nodes that are down, the change takes {bytes} bytes, and the \
                  store at most {}: shorten the document",
                 archive::MOST_BYTES
@@ -183,7 +184,7 @@ impl Draft {
                 Err(Refusal::Failed(format!("no node of rack {rack} is up: choose another")))
             }
             Trial::Rack(rack) => {
-                Err(Refusal::BadInput(format!("the document has no rack {rack:?}")))
+                Err(Refusal::Invalid(format!("the document has no rack {rack:?}")))
             }
             // It is more likely the links that are down, and the nodes would get it untried.
             Trial::Best if self.base > 0 && baseline.down.is_empty() => Err(Refusal::Failed(

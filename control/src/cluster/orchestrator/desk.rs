@@ -14,12 +14,13 @@ use super::term::Term;
 use super::{archive, status};
 use crate::cluster::Traffic;
 use crate::cluster::link::{Caller, Outbox};
-use crate::cluster::operator::{Document, Preview, Proposal, Refusal, Reply, Request, Revision};
+use crate::cluster::operator::{Document, Preview, Proposal, Reply, Request, Revision};
 use crate::cluster::rollout::{Change, Stage};
 use crate::cluster::store::Store;
 use crate::cluster::wire::Topic;
 use crate::lock;
 use crate::plan::Plan;
+use crate::rpc::Refusal;
 
 /// A new leader gives its racks this long to call, before it takes their nodes to be down.
 const ROLL_CALL: Duration = Duration::from_secs(3);
@@ -73,7 +74,7 @@ impl<S: Store> Desk<S> {
         let none = || Refusal::Failed("no policy is in force yet".into());
         let revision = revision.or(in_force).ok_or_else(none)?;
         let text = archive::document(&self.store, revision).await;
-        let text = text.map_err(|error| Refusal::Failed(error.to_string()))?;
+        let text = text.map_err(Refusal::failed)?;
         Ok(Revision { revision, text: text.ok_or_else(|| unknown(revision))? })
     }
 
@@ -81,7 +82,7 @@ impl<S: Store> Desk<S> {
         &self,
         Document { text, file }: Document,
     ) -> Result<(Arc<Plan>, Preview), Refusal> {
-        let plan = archive::parse(text, file.into()).await.map_err(Refusal::BadInput)?;
+        let plan = archive::parse(text, file.into()).await.map_err(Refusal::Invalid)?;
         let (base, old) = {
             let state = lock(&self.term.state);
             (state.ledger.in_force(), state.plan(state.ledger.in_force()))
@@ -90,7 +91,7 @@ impl<S: Store> Desk<S> {
             let diff = Plan::diff(old.as_deref(), &plan);
             (plan, Preview { base, diff })
         });
-        compared.await.map_err(|panic| Refusal::Failed(panic.to_string()))
+        compared.await.map_err(Refusal::failed)
     }
 
     async fn apply(&self, document: Document, proposal: Proposal) -> Result<Change, Refusal> {
@@ -128,9 +129,9 @@ impl<S: Store> Desk<S> {
 }
 
 fn unknown(revision: u64) -> Refusal {
-    Refusal::BadInput(format!("the history has no revision {revision}"))
+    Refusal::Invalid(format!("the history has no revision {revision}"))
 }
 
 fn reply(value: &impl Serialize) -> Reply {
-    postcard::to_stdvec(value).map_err(|error| Refusal::Failed(error.to_string()))
+    postcard::to_stdvec(value).map_err(Refusal::failed)
 }

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use heddle_scheduler::numa;
+
 use super::Machine;
 use crate::doctor::finding::{Check, Finding};
 use crate::host::{attribute, names_in};
@@ -24,7 +26,7 @@ impl Machine<'_> {
     /// A NIC has an interrupt for each CPU, the far ones too: only having none near is a fault.
     fn interrupts(&self, function: &Path) -> Option<Finding> {
         let near_list = attribute(function.join("local_cpulist"))?;
-        let near = cpus(&near_list);
+        let near = members(&near_list);
         let irqs = names_in(function.join("msi_irqs"));
         let targets = |irq: &String| {
             let list =
@@ -32,7 +34,7 @@ impl Machine<'_> {
             list("effective_affinity_list").or_else(|| list("smp_affinity_list"))
         };
         let lists = Vec::from_iter(irqs.iter().filter_map(targets));
-        let used = BTreeSet::from_iter(lists.iter().flat_map(|list| cpus(list)));
+        let used = BTreeSet::from_iter(lists.iter().flat_map(|list| members(list)));
         let first = used.first()?;
         let which = match &irqs[..] {
             [only] => format!("IRQ {only}"),
@@ -51,7 +53,8 @@ impl Machine<'_> {
     }
 
     pub(super) fn numa(&self) -> Vec<Finding> {
-        let nodes = self.text("sys/devices/system/node/online").map_or(1, |list| cpus(&list).len());
+        let nodes =
+            self.text("sys/devices/system/node/online").map_or(1, |list| members(&list).len());
         if nodes <= 1 {
             return vec![NUMA.ok("one node")];
         }
@@ -64,7 +67,7 @@ impl Machine<'_> {
         }
         let (mut cards, mut nic_nodes) = (Vec::new(), BTreeSet::new());
         for (name, function) in self.functions() {
-            match attribute(function.join("numa_node")).and_then(|it| it.parse::<u32>().ok()) {
+            match numa::node_of_device(&function) {
                 Some(node) if self.cards.iter().any(|(card, _)| card == name) => {
                     cards.push((name, node))
                 }
@@ -86,11 +89,7 @@ impl Machine<'_> {
     }
 }
 
-/// The members of a list such as `0-3,8`.
-fn cpus(list: &str) -> BTreeSet<u16> {
-    let ranges = list.split(',').filter_map(|range| {
-        let (first, last) = range.split_once('-').unwrap_or((range, range));
-        Some(first.parse().ok()?..=last.parse().ok()?)
-    });
-    ranges.flatten().collect()
+/// A list that cannot be read has none.
+fn members(list: &str) -> BTreeSet<u16> {
+    numa::parse_list(list).into_iter().flatten().collect()
 }

@@ -30,8 +30,7 @@ const CONGESTED_SHARE: f64 = 0.01;
 
 /// The CNPs that the card passes or sends to whoever is beyond `port`.
 fn cnps_to(watch: &Watch, port: PortId) -> u64 {
-    let other = if port == Host { Fabric } else { Host };
-    watch.gain(other, Class::Cnp) + watch.gain(port, NpCnpSent)
+    watch.gain(port.other(), Class::Cnp) + watch.gain(port, NpCnpSent)
 }
 
 pub fn cnp_storm(watch: &Watch) -> Vec<Finding> {

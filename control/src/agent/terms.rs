@@ -1,4 +1,4 @@
-//! What the checks need to know of a card's policy.
+//! What an agent tells of a card's policy, for the doctor's checks.
 
 use heddle_abi::settings::{PRIORITIES, Trust};
 use heddle_abi::sizes::BEAT_BYTES;
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 /// The policy in force, in short. It is taken from the card's own entries, so it is right too for
 /// a policy that the agent has only adopted.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Terms {
+pub struct PolicyTerms {
     /// Whether frames have priorities at all.
     pub has_priorities: bool,
     /// The priority of each DSCP. Empty unless DSCPs are trusted.
@@ -28,7 +28,7 @@ pub struct Terms {
     pub has_tenants: bool,
 }
 
-impl Terms {
+impl PolicyTerms {
     /// Those of `policy`.
     pub fn new(policy: &Policy) -> Self {
         let settings = &policy.settings;
@@ -50,7 +50,7 @@ impl Terms {
 
     /// Those of a `heddle.toml`.
     #[cfg(test)]
-    pub(super) fn of(config: &str) -> Self {
+    pub(crate) fn of(config: &str) -> Self {
         let config = heddle_driver::config::Config::parse(config, "test".as_ref()).unwrap();
         Self::new(&config.plan(heddle_abi::Sizes::FULL).unwrap().policy)
     }
