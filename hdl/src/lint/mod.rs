@@ -5,6 +5,7 @@
 
 mod expression;
 mod kernel;
+mod keywords;
 mod names;
 mod paths;
 #[cfg(test)]
@@ -19,6 +20,7 @@ use std::fmt;
 
 use rust_hdl::prelude::{Atom, Block, Probe, Verilog};
 
+use keywords::is_keyword;
 use names::Names;
 
 /// A way in which the Verilog differs from the Rust. Its message gives the fix.
@@ -63,6 +65,8 @@ pub enum Fault {
     Signed,
     #[error("a field and a child's port have this one name in Verilog; rename either")]
     NameClash,
+    #[error("Verilog or SystemVerilog reserves this name; rename it")]
+    Keyword,
 }
 
 /// One fault, and where it first occurs.
@@ -112,13 +116,17 @@ struct Instance {
     names: Names,
     /// Each name as it is emitted, with `_` for `$`.
     flat_names: HashSet<String>,
-    clashes: Vec<String>,
+    bad_names: Vec<(Fault, String)>,
 }
 
 impl Instance {
     fn claim(&mut self, name: &str) {
-        if !self.flat_names.insert(name.replace('$', "_")) {
-            self.clashes.push(name.into());
+        let flat = name.replace('$', "_");
+        if is_keyword(&flat) {
+            self.bad_names.push((Fault::Keyword, name.into()));
+        }
+        if !self.flat_names.insert(flat) {
+            self.bad_names.push((Fault::NameClash, name.into()));
         }
     }
 }
@@ -159,8 +167,8 @@ impl Probe for Walk {
     }
 
     fn visit_end_scope(&mut self, _: &str, block: &dyn Block) {
-        let Instance { names, clashes, .. } = self.current();
-        let mut faults: Vec<_> = clashes.drain(..).map(|name| (Fault::NameClash, name)).collect();
+        let Instance { names, bad_names, .. } = self.current();
+        let mut faults = std::mem::take(bad_names);
         if let Verilog::Combinatorial(statements) = block.hdl() {
             faults.extend(kernel::check(names, &statements));
         }

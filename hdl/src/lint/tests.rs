@@ -305,6 +305,24 @@ fn a_field_may_not_have_the_name_of_a_childs_port() {
 }
 
 #[test]
+fn no_signal_or_child_may_be_named_by_a_keyword() {
+    #[derive(Default, LogicBlock)]
+    struct Latch {
+        latch: Signal<In, Bit>,
+    }
+
+    impl Logic for Latch {
+        fn update(&mut self) {}
+    }
+
+    let bad = block!({ output: Byte, priority: Signal<Local, Bit>, always: Latch } fn update(&mut self) {});
+    let good = block!({ outputs: Byte, time: [Flag; 2], ever: Latch } fn update(&mut self) {});
+    let names = ["output", "priority", "always", "always.latch"];
+    assert_eq!(found(check(&bad)), names.map(|name| (Fault::Keyword, name.into())));
+    assert_eq!(check(&good), Ok(()));
+}
+
+#[test]
 fn the_message_names_the_block_the_expression_and_the_fix() {
     let bad = block!({ y: Flag } #[hdl_gen] fn update(&mut self) {
         self.y.next = self.a.val() & self.b.val() == 0;
