@@ -1,12 +1,16 @@
 //! Frames that no wire carries as they were captured, and more flows than a card holds.
 
+use std::process::Command;
+
 use heddle_abi::opcode::RC_SEND_ONLY;
 use heddle_abi::{Psn, Qpn, Sizes};
 use heddle_sim::traffic::{Roce, ethernet};
 use serde_json::json;
 
-use crate::files::{LOSS, Packet, SECOND, pcap, sample, sample_names, snapped, spaced, with_fcs};
-use crate::run::{read, replay};
+use crate::files::{
+    LOSS, Packet, SECOND, pcap, sample, sample_file, sample_names, snapped, spaced, with_fcs,
+};
+use crate::run::{Folder, read, replay};
 
 fn send(psn: u32) -> Roce {
     Roce::new(RC_SEND_ONLY).payload(8).psn(Psn(psn))
@@ -24,6 +28,17 @@ fn snapped_frames_are_classified_and_are_no_icrc_errors() {
         assert_eq!([&found.json["truncated"], &found.json["icrc_errors"]], [cut, 0], "{name}");
         assert_eq!(found.sent, packets, "{name}");
     }
+}
+
+#[test]
+fn what_editcap_snaps_is_truncated_and_no_icrc_error() {
+    let folder = Folder::new(&[]).with("whole", sample_file(LOSS));
+    let mut editcap = Command::new("editcap");
+    editcap.current_dir(&folder.0).args(["-s", "128", "whole", "capture"]);
+    assert!(editcap.status().expect("editcap comes with tshark").success());
+    let found = folder.replay("");
+    assert_eq!([&found.json["truncated"], &found.json["icrc_errors"]], [31, 0]);
+    found.assert_columns(&read(&sample_file(LOSS)), &["packets", "bytes", "retransmissions"]);
 }
 
 #[test]

@@ -5,10 +5,11 @@ use std::time::Duration;
 use heddle_abi::headers::{MAX_FRAME, MIN_FRAME};
 use heddle_abi::opcode::RC_SEND_ONLY;
 use heddle_abi::sizes::{BEAT_BYTES, CELL_BYTES};
-use heddle_abi::{Action, Counter, Fate, PortId, Psn, Sizes};
+use heddle_abi::{Action, Counter, Fate, Policy, PortId, Psn, Sizes};
 use heddle_sim::bench::{Conditions, Engine, Pacing, Stall};
 use heddle_sim::traffic::Roce;
 
+use super::support::fabric::{obeying, route};
 use super::support::random::Dice;
 use super::support::{Rig, soaking};
 
@@ -119,6 +120,37 @@ fn with_both_ports_overloaded_no_frame_is_merged_or_split_and_no_port_starves() 
         }
     }
     assert!(rig.total(Counter::RxOverruns) > 0 && rig.total_of(Fate::Discarded) > 0);
+}
+
+#[test]
+#[cfg_attr(not(feature = "rtl"), ignore = "needs the RTL")]
+fn two_inputs_share_a_stalling_output_and_no_frame_is_merged_or_split() {
+    /// A relay changes nothing from the IPv4 addresses on.
+    const KEPT_FROM: usize = 26;
+    let (mut rig, mut dice) = (Rig::new(Engine::Rtl, Sizes::SMALL), Dice::new(5));
+    let stalls = [Stall::Never, Stall::Random(0.5), Stall::Periodic { stalled: 70, period: 100 }];
+    let kept =
+        |frames: Vec<Vec<u8>>| Vec::from_iter(frames.iter().map(|it| it[KEPT_FROM..].to_vec()));
+    for (output, stall) in stalls.into_iter().flat_map(|it| PortId::ALL.map(|port| (port, it))) {
+        rig.set_policy(&Policy { routes: vec![route(output, None)], ..obeying(&[]) });
+        rig.bench.set_conditions(Conditions { transmit: [stall; 2], ..Conditions::default() });
+        // The inputs have odd and even lengths, which tell their frames apart.
+        let received = PortId::ALL.map(|port| {
+            let mix = [60, 60, 64, 128, 256, 1500, 4200].map(|length| length + port as usize);
+            let lengths = Vec::from_iter((0..400).map(|_| dice.pick(&mix)));
+            let frames = frames(&mut dice, lengths);
+            frames.iter().for_each(|frame| rig.bench.send(port, frame));
+            kept(frames)
+        });
+        let sent = kept(rig.bench.take_sent(output));
+        let (even, odd): (Vec<_>, Vec<_>) = sent.into_iter().partition(|it| it.len() % 2 == 0);
+        assert_thinned(&even, &received[0]);
+        assert_thinned(&odd, &received[1]);
+        let [one, other] = [even, odd].map(|frames| frames.concat().len());
+        assert!(3 * one.min(other) > 2 * one.max(other), "{one} bytes against {other}");
+        rig.assert_balanced();
+    }
+    assert!(rig.total_of(Fate::Discarded) > 0);
 }
 
 #[test]

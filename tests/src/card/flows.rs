@@ -30,9 +30,13 @@ fn gaps_and_retransmissions_are_counted_only_where_they_are() {
     let read = |psn, bytes| Roce::read(bytes).psn(Psn(psn));
     let write = |psn| Roce::new(RC_WRITE_ONLY).psn(Psn(psn));
     let ack = |psn| Roce::acknowledge(0x1F).psn(Psn(psn));
+    let response = |opcode, psn| Roce::new(opcode).psn(Psn(psn));
+    let [first, middle, last] = [0x0D, 0x0E, 0x0F];
     let cases = [
         ("a wrap", sends(&[0xFF_FFFE, 0xFF_FFFF, 0, 1]), 0, 0),
         ("a loss at the wrap", sends(&[0xFF_FFFE, 0, 1]), 1, 0),
+        ("a loss of PSN 0", sends(&[0xFF_FFFE, 0xFF_FFFF, 1]), 1, 0),
+        ("a READ across the wrap", vec![read(0xFF_FFFE, 4096), send(2), send(3)], 0, 0),
         ("going back over the wrap", sends(&[0xFF_FFFE, 0, 1, 0xFF_FFFF, 0, 1, 2]), 1, 3),
         ("a new connection", sends(&[10, 11, 0x80_0000, 0x80_0001, 0x40_0000]), 0, 0),
         ("the window's edges", sends(&[0, 65_536, 1, 0, 65_537]), 1, 1),
@@ -43,6 +47,20 @@ fn gaps_and_retransmissions_are_counted_only_where_they_are() {
             0,
         ),
         ("a loss after a short READ", vec![read(1, 256), send(3)], 1, 0),
+        ("a loss after an empty READ", vec![read(1, 4096), read(5, 0), send(7)], 1, 0),
+        (
+            "a long READ's responses among empty requests",
+            vec![
+                send(1),
+                response(first, 70),
+                write(2),
+                response(middle, 71),
+                response(last, 72),
+                send(3),
+            ],
+            0,
+            0,
+        ),
         ("responses among requests", vec![send(1), ack(900), ack(900), send(2)], 0, 0),
     ];
     on_each_engine(|rig| {

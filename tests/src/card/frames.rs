@@ -1,8 +1,8 @@
 //! Parsing and the ICRC check, on the frames that other products got wrong.
 
-use heddle_abi::headers::{MAX_FRAME, MIN_FRAME, ether_type};
-use heddle_abi::opcode::{RC_SEND_ONLY, RC_WRITE_ONLY};
-use heddle_abi::{Class, Counter, PortId};
+use heddle_abi::headers::{Bth, MAX_FRAME, MIN_FRAME, ether_type};
+use heddle_abi::opcode::{CNP, RC_SEND_ONLY, RC_WRITE_ONLY, UD_SEND_ONLY};
+use heddle_abi::{Class, Counter, PortId, Psn, Record};
 use heddle_sim::traffic::{Roce, ethernet, tagged};
 
 use super::support::{always, drop_it, on_each_engine};
@@ -22,18 +22,19 @@ fn changed(frame: &[u8], at: usize, flipped: u8) -> Vec<u8> {
 #[test]
 fn the_icrc_is_checked_at_every_place_in_a_beat() {
     on_each_engine(|rig| {
-        for base in [send(), send().ipv6(), send().vlan(5), send().ipv6().vlan(5).vlan(6)] {
+        let bases = [send(), send().ipv6(), send().vlan(5), send().ipv6().vlan(5).vlan(6)];
+        for (port, base) in bases.iter().flat_map(|base| PortId::ALL.map(|port| (port, base))) {
             let packets =
                 (0..=130).map(|bytes| Roce { padded: false, ..base.clone().payload(bytes) });
             let errors = rig.total(Counter::RxIcrcErrors);
-            rig.assert_untouched(&packets.clone().map(|packet| packet.build()).collect::<Vec<_>>());
+            rig.assert_untouched_from(port, &Vec::from_iter(packets.clone().map(|it| it.build())));
             assert_eq!(rig.total(Counter::RxIcrcErrors), errors);
 
             let spoil = |packet: Roce| {
                 let (frame, end) = (packet.build(), packet.overhead() + packet.payload.len());
                 (end - 5..end).map(move |at| changed(&frame, at, 0x80))
             };
-            rig.assert_untouched(&packets.flat_map(spoil).collect::<Vec<_>>());
+            rig.assert_untouched_from(port, &Vec::from_iter(packets.flat_map(spoil)));
             assert_eq!(rig.total(Counter::RxIcrcErrors), errors + 131 * 5);
         }
     });
@@ -76,14 +77,47 @@ fn a_trailer_does_not_move_the_icrc() {
 }
 
 #[test]
-fn vendor_bits_do_not_change_the_class() {
+fn vendor_bits_change_neither_class_nor_flow_nor_sequence() {
+    let kinds = [(RC_SEND_ONLY, Class::Rc), (UD_SEND_ONLY, Class::Ud), (CNP, Class::Cnp)];
     on_each_engine(|rig| {
-        let mut packet = send();
-        let bth = &mut packet.bth;
-        (bth.migration, bth.fecn, bth.becn, bth.reserved6, bth.reserved7) =
-            (true, true, true, 0x3F, 0x7F);
-        assert_eq!(rig.class_of(&packet.build()), Class::Rc);
-        assert_eq!(rig.total(Counter::RxIcrcErrors), 0);
+        for base in [send(), send().ipv6()] {
+            let flow = rig.install(base.key(), Default::default());
+            for (opcode, class) in kinds {
+                let with_bits = |bits: u32| {
+                    let [migration, fecn, becn, six, seven] =
+                        [1, 2, 4, 8, 16].map(|bit| bits & bit != 0);
+                    let (reserved6, reserved7) = (0x3F * u8::from(six), 0x7F * u8::from(seven));
+                    let bth =
+                        Bth { opcode, migration, fecn, becn, reserved6, reserved7, ..base.bth };
+                    Roce { bth, ..base.clone() }.psn(Psn(bits)).build()
+                };
+                let before = rig.bench.class_counter(PortId::Host, class);
+                rig.assert_untouched(&Vec::from_iter((0..32).map(with_bits)));
+                assert_eq!(rig.bench.class_counter(PortId::Host, class), before + 32, "{class:?}");
+            }
+            let Record { packets, cnps, ce_marks, gaps, retransmissions, .. } = rig.record(flow);
+            assert_eq!([packets, cnps, ce_marks, gaps, retransmissions], [96, 32, 0, 0, 0]);
+        }
+    });
+}
+
+#[test]
+fn addresses_of_every_scope_have_flows_of_their_own_and_roce_v1_has_none() {
+    let ipv6 = |prefix: u16, host| [prefix, 0, 0, 0, 0, 0, 0x0A00, host];
+    // All end in the bytes of the IPv4 addresses.
+    let scoped = [0xFE80, 0xFD00, 0x2001, 0].map(|it| send().between(ipv6(it, 1), ipv6(it, 2)));
+    let packets = [&scoped[..], &[send()]].concat();
+    let frames = Vec::from_iter(packets.iter().map(Roce::build));
+    let roce_v1 = ethernet(ether_type::ROCE_V1, &frames[0][IP_AT..]);
+    on_each_engine(|rig| {
+        let flows =
+            Vec::from_iter(packets.iter().map(|it| rig.install(it.key(), Default::default())));
+        rig.assert_untouched(&frames);
+        for frame in [&roce_v1, &tagged(&roce_v1, ether_type::TAGS[0], 3)] {
+            assert_eq!(rig.class_of(frame), Class::RoceV1);
+        }
+        assert!(flows.into_iter().all(|flow| rig.record(flow).packets == 1));
+        assert_eq!(rig.reports(), []);
     });
 }
 
@@ -137,7 +171,11 @@ fn each_kind_of_frame_has_its_class() {
 fn every_path_mtu_passes_and_a_larger_frame_is_counted() {
     on_each_engine(|rig| {
         let sizes = (8..=12).flat_map(|bits| [1 << bits, (1 << bits) + 1]);
-        rig.assert_untouched(&sizes.map(|bytes| send().payload(bytes).build()).collect::<Vec<_>>());
+        let bases = [send(), Roce::new(RC_WRITE_ONLY).ipv6().vlan(1).vlan(2)];
+        let frames = sizes.flat_map(|bytes| bases.clone().map(|it| it.payload(bytes).build()));
+        let largest = send().frame_length(MAX_FRAME).build();
+        rig.assert_untouched(&Vec::from_iter(frames.chain([largest])));
+        assert_eq!(rig.total(Counter::FlowMisses), 21, "each is RoCEv2 with a good ICRC");
         let lengths = [MAX_FRAME, MAX_FRAME + 1, 16_383, 16_384 + 100, 65_536 + 100, MIN_FRAME];
         let frames = lengths.map(|length| ethernet(0x0806, &vec![7; length - IP_AT]));
         let before = rig.total(Counter::RxBytesPhy);
@@ -152,9 +190,8 @@ fn every_path_mtu_passes_and_a_larger_frame_is_counted() {
 fn junk_in_unused_lanes_changes_no_frame_of_any_length() {
     on_each_engine(|rig| {
         let lengths = MIN_FRAME..MIN_FRAME + 5 * 64;
-        rig.assert_untouched(
-            &lengths.map(|bytes| send().frame_length(bytes).build()).collect::<Vec<_>>(),
-        );
+        let frames = Vec::from_iter(lengths.map(|bytes| send().frame_length(bytes).build()));
+        PortId::ALL.into_iter().for_each(|port| rig.assert_untouched_from(port, &frames));
         assert_eq!(rig.total(Counter::RxIcrcErrors), 0);
     });
 }

@@ -2,6 +2,7 @@
 
 mod bench;
 mod captures;
+mod checksums;
 mod closed;
 mod commands;
 mod congestion;
@@ -17,3 +18,4 @@ mod relay;
 mod reports;
 mod routes;
 pub mod support;
+mod watchdog;

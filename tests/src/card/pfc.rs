@@ -202,38 +202,6 @@ fn pause_for_the_whole_link_is_not_pfc() {
 }
 
 #[test]
-fn the_watchdog_contains_a_storm_and_recovers_without_flapping() {
-    on_each_engine(|rig| {
-        let mut policy = obeying(&[3]);
-        let port = &mut policy.settings.ports[Fabric as usize];
-        (port.storm_ns, port.recovery_ns) = (10_000, 5000);
-        rig.set_policy(&policy);
-        let tap = Tap::on(&rig.bench);
-        // Each microsecond brings a PFC frame and perhaps data. Returns how many frames left.
-        let run = |span, quanta, with_data: bool| {
-            for _ in 0..span {
-                tell(&rig.bench, &[3], quanta);
-                send_many(&rig.bench, Host, &data(3, 60), with_data.into());
-                rig.bench.advance(micros(1) - SLACK);
-            }
-            tap.take(Fabric).len()
-        };
-        let storms = || rig.bench.counter(Fabric, Counter::TxPauseStormErrorEvents);
-        for round in 0..2 {
-            run(30, u16::MAX, false);
-            assert_eq!(storms(), round, "an empty queue is not stalled");
-            assert_eq!(run(9, u16::MAX, true), 0);
-            assert_eq!(run(40, u16::MAX, true), 49);
-            assert_eq!(storms(), round + 1);
-            assert_eq!(run(7, 0, true), 7);
-            assert_eq!(run(8, u16::MAX, true), 0, "zero quanta must not prolong a storm");
-            assert_eq!(run(30, 0, true), 38);
-            assert_eq!(storms(), round + 1);
-        }
-    });
-}
-
-#[test]
 fn a_slow_receiver_slows_a_distant_sender_and_nothing_is_lost() {
     const FRAMES: usize = 1500;
     for &engine in Engine::BUILT {

@@ -1,5 +1,7 @@
 //! Cards that are dead, foreign or lying, and hosts that cannot map memory.
 
+use std::cell::Cell;
+use std::rc::Rc;
 use std::time::Duration;
 
 use heddle_abi::registers::{Identity, RingSizes};
@@ -84,6 +86,40 @@ fn a_card_that_dies_fails_each_call_soon_and_is_adopted_when_it_is_back() {
             assert_eq!(rig.reopen(Options::default()).counts(key(0)).packets, 1);
         }
     });
+}
+
+#[test]
+fn a_card_that_dies_at_any_read_is_named_as_dead() {
+    let survey = |bench: &Bench| -> Result<()> {
+        exercise(bench)?;
+        let mut driver = Driver::open(bench.bus(), impatient())?;
+        driver.set_policy(&policy_of(&[mirror(key(0))]))?;
+        driver.rule_hits()?;
+        driver.links()?;
+        driver.serial()?;
+        driver.revision()?;
+        driver.spray_pairs()?;
+        driver.drain(Duration::from_millis(1))?;
+        driver.time().map(drop)
+    };
+    // The driver reads a register the same way on either engine.
+    let survives = |&living_reads: &usize| {
+        let (bench, reads) = (small_card(Engine::Model), Rc::new(Cell::new(0)));
+        let counted = reads.clone();
+        bench.corrupt_registers(move |_, value| {
+            if counted.replace(counted.get() + 1) < living_reads { value } else { u64::MAX }
+        });
+        let outcome = survey(&bench);
+        let has_died = reads.get() > living_reads;
+        match outcome {
+            Ok(()) if !has_died => true,
+            // Both halves of the serial number are read before either is judged.
+            Err(Error::Dead { .. }) if has_died && reads.get() <= living_reads + 2 => false,
+            _ => panic!("{outcome:?} after {} reads, {living_reads} of them alive", reads.get()),
+        }
+    };
+    let reads = (0..).find(survives).unwrap();
+    assert!(reads > 100, "{reads} reads");
 }
 
 #[test]

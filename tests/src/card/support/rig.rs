@@ -218,8 +218,12 @@ impl Rig {
 
     /// Sends frames into the host port, back to back, and returns only their outputs.
     pub fn pass_all(&self, frames: &[Vec<u8>]) -> Vec<Option<Vec<u8>>> {
+        self.pass_all_from(PortId::Host, frames)
+    }
+
+    pub fn pass_all_from(&self, port: PortId, frames: &[Vec<u8>]) -> Vec<Option<Vec<u8>>> {
         self.outputs();
-        frames.iter().for_each(|frame| self.bench.send(PortId::Host, frame));
+        frames.iter().for_each(|frame| self.bench.send(port, frame));
         let outputs = self.outputs();
         assert_eq!(outputs.len(), frames.len(), "frames went missing");
         outputs
@@ -232,7 +236,13 @@ impl Rig {
     /// Passes frames, and checks that they leave as they came.
     #[track_caller]
     pub fn assert_untouched(&self, frames: &[Vec<u8>]) {
-        for (index, (output, frame)) in self.pass_all(frames).iter().zip(frames).enumerate() {
+        self.assert_untouched_from(PortId::Host, frames);
+    }
+
+    #[track_caller]
+    pub fn assert_untouched_from(&self, port: PortId, frames: &[Vec<u8>]) {
+        let outputs = self.pass_all_from(port, frames);
+        for (index, (output, frame)) in outputs.iter().zip(frames).enumerate() {
             assert_eq!(output.as_ref(), Some(frame), "frame {index}, of {} bytes", frame.len());
         }
     }
