@@ -4,6 +4,8 @@
 mod atlas;
 mod rack;
 mod term;
+#[cfg(test)]
+mod tests;
 
 use std::convert::Infallible;
 use std::net::SocketAddr;

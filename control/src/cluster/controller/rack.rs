@@ -134,9 +134,8 @@ impl Rack {
         let Some(Node { peer, standing: Some(standing), .. }) = self.nodes.get_mut(name) else {
             return;
         };
-        let mut heard_of =
-            [standing.revision].into_iter().chain(standing.rejection.iter().map(|it| it.0));
-        let undoing = heard_of.find(|it| self.orders.rolled_back.contains(it)).map(Order::Undo);
+        let undoing =
+            standing.revisions().find(|it| self.orders.rolled_back.contains(it)).map(Order::Undo);
         if let Some(order) = self.policies.get(name).cloned().map(Order::Take).or(undoing) {
             peer.post(ToNode::Order(order));
         }

@@ -6,6 +6,8 @@ mod desk;
 mod state;
 mod status;
 mod term;
+#[cfg(test)]
+mod tests;
 
 use std::net::SocketAddr;
 use std::path::Path;

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use crate::cluster::link::Outbox;
 use crate::cluster::peer::{MOST_STRANGERS, Peer};
-use crate::cluster::rollout::{Baseline, Fleet, Ledger, Losses, Members, Rollout};
+use crate::cluster::rollout::{Baseline, Fleet, Ledger, Losses, Members, Rollout, Standing};
 use crate::cluster::wire::{FromRack, Orders, Progress, ToRack};
 use crate::observe::ClusterView;
 use crate::plan::Plan;
@@ -72,10 +72,11 @@ impl State {
         Vec::from_iter(self.racks.keys().cloned()).iter().for_each(|rack| self.instruct(rack));
     }
 
-    /// Nodes may still hold revisions of a store that was lost, and no number is to mean two.
+    /// Nodes may still know revisions of a store that was lost, and no number is to mean two.
     pub fn next_revision(&self) -> u64 {
-        let held = self.fleet.values().flat_map(|rack| rack.values()).map(|it| it.revision);
-        let plausible = held.filter(|&it| self.ledger.changes.is_empty() && it < u32::MAX.into());
+        let standings = self.fleet.values().flat_map(|rack| rack.values());
+        let known = standings.flat_map(Standing::revisions);
+        let plausible = known.filter(|&it| self.ledger.changes.is_empty() && it < u32::MAX.into());
         plausible.max().map_or(self.ledger.next_revision(), |highest| highest + 1)
     }
 

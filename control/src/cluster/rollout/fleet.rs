@@ -26,6 +26,13 @@ pub struct Standing {
     pub rejection: Option<(u64, String)>,
 }
 
+impl Standing {
+    /// The revision that it has, and any that it has rejected.
+    pub fn revisions(&self) -> impl Iterator<Item = u64> {
+        [self.revision].into_iter().chain(self.rejection.as_ref().map(|it| it.0))
+    }
+}
+
 /// Some frames, and how many of them were dropped.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Losses {
