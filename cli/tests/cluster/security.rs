@@ -1,8 +1,9 @@
 //! Who is let in.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::net::TcpStream;
+use std::os::unix::fs::MetadataExt;
 
 use heddle_control::cluster::UplinkSettings;
 use heddle_control::cluster::lab::{LocalEtcd, free_addresses};
@@ -141,4 +142,29 @@ fn etcd_can_demand_a_certificate_and_a_password() {
     let (_controllers, nodes) = site.racks(&[&orchestrator]);
     site.apply(1, TERMS, 0);
     await_rules(&nodes, 1);
+}
+
+#[test]
+fn under_systemd_the_dashboards_key_goes_to_a_private_file_and_not_to_the_journal() {
+    let site = Site::new();
+    // A role announces itself before anything answers it.
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let silent = silent.local_addr().unwrap();
+    let controller = format!("--rack a --orchestrator {silent}");
+    for (name, options) in [("orchestrator", "--socket first"), ("controller", &controller)] {
+        let unit =
+            format!("{}/../packaging/systemd/heddle-{name}.service", env!("CARGO_MANIFEST_DIR"));
+        assert_has(&fs::read_to_string(unit).unwrap(), &format!("RuntimeDirectory=heddle-{name}"));
+        let arguments = format!("{name} {options} --etcd http://{silent}");
+        assert_has(&site.role(&arguments).dashboard, "#key=");
+
+        fs::create_dir(site.path(name)).unwrap();
+        let role = site.role_with(&arguments, &[("RUNTIME_DIRECTORY", name)]);
+        let file = site.path(name).join("dashboard");
+        let address = fs::read_to_string(&file).unwrap();
+        let key = address.trim().strip_prefix(&format!("http://{}/#key=", role.http)).unwrap();
+        assert_eq!((key.len(), file.metadata().unwrap().mode() & 0o777), (32, 0o600));
+        assert_has(&role.dashboard, &format!("its key in {name}/dashboard"));
+        assert!(!role.dashboard.contains(key) && !role.log().contains(key));
+    }
 }

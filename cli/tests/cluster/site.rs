@@ -38,6 +38,8 @@ pub struct Role {
     pub process: Process,
     pub listen: SocketAddr,
     pub http: SocketAddr,
+    /// What it printed of its dashboard.
+    pub dashboard: String,
     log: PathBuf,
 }
 
@@ -135,10 +137,15 @@ impl Site {
 
     /// Starts a role, with nothing added to its arguments but free ports.
     pub fn role(&self, arguments: &str) -> Role {
+        self.role_with(arguments, &[])
+    }
+
+    pub fn role_with(&self, arguments: &str, environment: &[(&str, &str)]) -> Role {
         let (log_file, log) =
             tempfile::NamedTempFile::new_in(&self.folder).unwrap().keep().unwrap();
         let mut command =
             self.heddle(&format!("{arguments} --listen 127.0.0.1:0 --http 127.0.0.1:0 --json"));
+        command.env_remove("RUNTIME_DIRECTORY").envs(environment.iter().copied());
         let mut process = Process(command.stdout(Stdio::piped()).stderr(log_file).spawn().unwrap());
         let mut line = String::new();
         BufReader::new(process.0.stdout.take().unwrap()).read_line(&mut line).unwrap();
@@ -146,7 +153,8 @@ impl Site {
             .unwrap_or_else(|_| panic!("{}", fs::read_to_string(&log).unwrap()));
         let [listen, http] =
             ["listen", "http"].map(|key| ready[key].as_str().unwrap().parse().unwrap());
-        Role { process, listen, http, log }
+        let dashboard = ready["dashboard"].as_str().unwrap().into();
+        Role { process, listen, http, dashboard, log }
     }
 
     /// `name` is `first` or `second`.

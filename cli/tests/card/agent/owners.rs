@@ -13,6 +13,7 @@ use heddle_abi::{Psn, Qpn};
 use heddle_control::agent::{AgentCard, Host, Kernel, Setup};
 use heddle_control::host::{KernelQp, Owner, RdmaDevice};
 use heddle_control::sharing::{Advice, QueueRecord, SchedulerReport};
+use heddle_control::telemetry::Policy;
 use heddle_scheduler::Card;
 use heddle_scheduler::numa::{NodeId, Place};
 
@@ -102,6 +103,25 @@ impl Bed {
         ask_until(&self.folder, &format!("flows --pid {pid}"), |it| {
             it["flows"][1]["src_qp"] == peer
         });
+    }
+
+    /// Runs commands as a user without privileges. Only root can.
+    fn nobody(&self) -> Option<impl Fn(&str) -> Result<Value, String>> {
+        let home = self.folder.0.path();
+        if home.metadata().unwrap().uid() != 0 {
+            eprintln!("skipped: only root can ask as another user");
+            return None;
+        }
+        fs::set_permissions(home, Permissions::from_mode(0o755)).unwrap();
+        let copied = Command::new("cp").arg(env!("CARGO_BIN_EXE_heddle")).arg(home).status();
+        assert!(copied.unwrap().success());
+        Some(move |command: &str| {
+            let mut program = Command::new(home.join("heddle"));
+            program.current_dir(home).uid(NOBODY).gid(NOBODY).args(command.split(' '));
+            let Output { stdout, stderr, .. } =
+                program.args(["--socket", "agent", "--json"]).output().unwrap();
+            serde_json::from_slice(&stdout).map_err(|_| String::from_utf8(stderr).unwrap())
+        })
     }
 
     fn dest_qps(&self, options: &str) -> Vec<u64> {
@@ -212,20 +232,7 @@ fn a_scheduler_and_a_watcher_hear_of_each_change() {
 #[test]
 fn a_user_sees_and_steers_only_its_own_flows() {
     let bed = Bed::new();
-    let home = bed.folder.0.path();
-    if home.metadata().unwrap().uid() != 0 {
-        return eprintln!("skipped: only root can ask as another user");
-    }
-    fs::set_permissions(home, Permissions::from_mode(0o755)).unwrap();
-    let copied = Command::new("cp").arg(env!("CARGO_BIN_EXE_heddle")).arg(home).status();
-    assert!(copied.unwrap().success());
-    let as_nobody = |command: &str| {
-        let mut program = Command::new(home.join("heddle"));
-        program.current_dir(home).uid(NOBODY).gid(NOBODY).args(command.split(' '));
-        let Output { stdout, stderr, .. } =
-            program.args(["--socket", "agent", "--json"]).output().unwrap();
-        serde_json::from_slice::<Value>(&stdout).map_err(|_| String::from_utf8(stderr).unwrap())
-    };
+    let Some(as_nobody) = bed.nobody() else { return };
     bed.converse(0x20, 0x30, 7, NOBODY);
     bed.converse(0x21, 0x31, 8, 1000);
     bed.send(0x32, 0);
@@ -246,6 +253,31 @@ fn a_user_sees_and_steers_only_its_own_flows() {
     assert_eq!(bed.send(0x31, 1), frame(0x31).build());
     as_nobody("steer 10.0.0.2 0x30 --undo").unwrap();
     assert_eq!(bed.send(0x30, 1), frame(0x30).build());
+}
+
+#[test]
+fn only_root_steers_a_flow_whose_port_a_rule_sets() {
+    let bed = Bed::new();
+    let Some(as_nobody) = bed.nobody() else { return };
+    let rules = "[[rule]]\nmatch.dst_qp = 0x31\nset.src_port = 50000\ncount_only = true\n\
+                 [[rule]]\nmatch = { dst_qp = 0x30, dscp = 0 }\nset.src_port = 50000";
+    let policy = Policy { revision: 1, common: rules.into(), cards: Vec::new() };
+    bed.host.as_ref().unwrap().agent().apply(&policy).unwrap();
+    bed.converse(0x20, 0x30, 7, NOBODY);
+    bed.converse(0x21, 0x31, 8, NOBODY);
+    let steer = |qp| format!("steer 10.0.0.2 {qp} --src-port 50123");
+    let sent = || [0x30, 0x31].map(|qp| bed.send(qp, 1));
+    let from = |ports: [u16; 2]| {
+        let frame = |qp, src_port| Roce { src_port, ..Roce::new(RC_SEND_ONLY) }.qp(qp).psn(Psn(1));
+        [frame(Qpn(0x30), ports[0]).build(), frame(Qpn(0x31), ports[1]).build()]
+    };
+
+    assert!(as_nobody(&steer(0x30)).unwrap_err().contains("only root may overrule it"));
+    as_nobody(&steer(0x31)).unwrap();
+    assert_eq!(sent(), from([50_000, 50_123]));
+    ask(&bed.folder, &steer(0x30));
+    assert!(as_nobody("steer 10.0.0.2 0x30 --undo").is_err());
+    assert_eq!(sent(), from([50_123, 50_123]));
 }
 
 #[test]

@@ -57,3 +57,61 @@ impl Source for Watch {
         self.agent.metrics().to_string()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicU32, Ordering};
+
+    use tokio::task::JoinSet;
+
+    use super::*;
+    use crate::agent::{Card, Configs};
+    use crate::observe::QueueRow;
+    use crate::telemetry::CardReport;
+
+    /// A card that counts the passes over its table.
+    #[derive(Default)]
+    struct Passes(AtomicU32);
+
+    impl Card for Passes {
+        fn serial(&self) -> Option<String> {
+            None
+        }
+
+        fn check(&self, _: &Configs) -> Result<(), String> {
+            Ok(())
+        }
+
+        fn configure(&self, _: &Arc<Configs>) -> Result<(), String> {
+            Ok(())
+        }
+
+        fn revert(&self) {}
+
+        fn report(&self) -> CardReport {
+            CardReport::default()
+        }
+
+        fn records(&self, _: usize) -> Vec<QueueRow> {
+            self.0.fetch_add(1, Ordering::Relaxed);
+            Vec::new()
+        }
+    }
+
+    #[tokio::test]
+    async fn many_browsers_share_one_picture_until_it_is_old() {
+        let card = Arc::new(Passes::default());
+        let watch = Arc::new(Watch::new(Agent::new("node".into(), vec![card.clone()]).into()));
+        let (began, mut browsers) = (Instant::now(), JoinSet::new());
+        for watch in vec![watch.clone(); 100] {
+            browsers.spawn(async move { watch.picture(None).await.unwrap() });
+        }
+        browsers.join_all().await;
+        let passes = card.0.swap(0, Ordering::Relaxed);
+        assert!(PERIOD / 2 * (passes - 1) <= began.elapsed(), "{passes} passes");
+
+        watch.drawn.lock().await.as_mut().unwrap().0 -= PERIOD;
+        watch.picture(None).await.unwrap();
+        assert_eq!(card.0.load(Ordering::Relaxed), 1);
+    }
+}
