@@ -1,11 +1,14 @@
 //! How results and failures reach the user.
 
+mod table;
+
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
-use comfy_table::{CellAlignment, Table, presets};
 use serde::Serialize;
+
+pub use table::table;
 
 /// Standard output, in the form that the user asked for.
 #[derive(Clone, Copy)]
@@ -43,23 +46,6 @@ impl Output {
                 .map_err(|error| anyhow::anyhow!("cannot print: {error}"))?),
         }
     }
-}
-
-/// Lays out `rows` under `header`. Columns after the first `text_columns` align right.
-pub fn table<Row: IntoIterator<Item = String>>(
-    header: &[&str],
-    text_columns: usize,
-    rows: impl IntoIterator<Item = Row>,
-) -> String {
-    let mut table = Table::new();
-    table.load_preset(presets::NOTHING).set_header(header).add_rows(rows);
-    for (index, column) in table.column_iter_mut().enumerate() {
-        column.set_padding((0, 2));
-        if index >= text_columns {
-            column.set_cell_alignment(CellAlignment::Right);
-        }
-    }
-    table.trim_fmt()
 }
 
 /// A name that anybody may have chosen, with nothing in it that a terminal would obey.
