@@ -136,10 +136,23 @@ impl Bitmap {
     /// Frees these bits.
     #[inline]
     pub fn give(&self, bits: Range<usize>) {
-        if bits.start / WORD_BITS < self.hint.load(Relaxed) {
-            self.hint.store(bits.start / WORD_BITS, Relaxed);
-        }
+        self.lower_hint(bits.start / WORD_BITS);
         parts(bits).for_each(|(index, part)| self.words[index].give(part));
+    }
+
+    /// Frees one bit, and returns whether it was taken.
+    #[inline]
+    pub fn give_one(&self, bit: usize) -> bool {
+        let (index, mask) = (bit / WORD_BITS, 1 << (bit % WORD_BITS));
+        self.lower_hint(index);
+        self.words[index].0.fetch_or(mask, Release) & mask == 0
+    }
+
+    #[inline]
+    fn lower_hint(&self, word: usize) {
+        if word < self.hint.load(Relaxed) {
+            self.hint.store(word, Relaxed);
+        }
     }
 
     /// Whether this bit is free, for now.

@@ -7,6 +7,7 @@ mod mapping;
 mod pool;
 mod region;
 mod registry;
+mod roomy;
 mod space;
 mod statistics;
 

@@ -1,6 +1,7 @@
 //! Which bytes of a region are free. A buffer is a run of pages, or of lines within one page.
 
 use super::bitmap::{Bitmap, WORD_BITS, Word};
+use super::roomy::Roomy;
 
 /// A cache line, so that no two buffers share one.
 const LINE: usize = 64;
@@ -14,8 +15,7 @@ const SMALL: usize = PAGE / 2;
 pub struct Space {
     pages: Bitmap,
     lines: Box<[Word]>,
-    /// The pages in which lines are worth looking for. It is only a hint.
-    roomy: Bitmap,
+    roomy: Roomy,
 }
 
 impl Space {
@@ -27,7 +27,7 @@ impl Space {
         Self {
             pages,
             lines: (0..count).map(|_| Word::default()).collect(),
-            roomy: Bitmap::taken(count),
+            roomy: Roomy::new(count),
         }
     }
 
@@ -38,11 +38,11 @@ impl Space {
             return Some(self.pages.take_run(bytes.div_ceil(PAGE))? * PAGE);
         }
         let count = lines_for(bytes);
-        while let Some(page) = self.roomy.find_run(1) {
+        while let Some(page) = self.roomy.any() {
             if let Some(line) = self.lines[page].take_run(count) {
                 return Some(page * PAGE + line * LINE);
             }
-            self.roomy.take(page..page + 1);
+            self.roomy.remove(page);
         }
         let page = self.pages.take_run(1)?;
         self.give_lines(page, count, WORD_BITS - count);
@@ -63,9 +63,7 @@ impl Space {
     #[inline]
     fn give_lines(&self, page: usize, first: usize, count: usize) {
         self.lines[page].give(first..first + count);
-        if !self.roomy.is_free(page) {
-            self.roomy.give(page..page + 1);
-        }
+        self.roomy.insert(page);
     }
 
     /// Makes whole again the pages that small buffers have left.
