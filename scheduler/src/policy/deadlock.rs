@@ -45,9 +45,13 @@ pub fn cycles<P: Ord + Clone, Q: Clone>(waits: &[Wait<P, Q>]) -> Vec<Vec<Wait<P,
         if is_named[party] {
             continue;
         }
-        let way_back = |next| astar(&graph, next, |at| at == party, |_| 1, |_| 0);
+        let way_back = |next| match next != party && graph.contains_edge(next, party) {
+            // From a server that waits for all its clients, each search would visit all.
+            true => Some(vec![next, party]),
+            false => astar(&graph, next, |at| at == party, |_| 1, |_| 0).map(|(_, way)| way),
+        };
         let next = graph.neighbors(party).filter(|&next| knot_of[next] == knot_of[party]).min();
-        let Some((_, mut members)) = next.and_then(way_back) else { continue };
+        let Some(mut members) = next.and_then(way_back) else { continue };
         members.iter().for_each(|&member| is_named[member] = true);
         let least = (0..members.len()).min_by_key(|&at| members[at]).unwrap_or(0);
         members.rotate_left(least);
@@ -103,6 +107,12 @@ mod tests {
             found(&[(1, 2), (2, 1), (2, 3), (3, 2), (8, 9), (9, 8)]),
             [[0, 1], [2, 3], [4, 5]]
         );
+    }
+
+    #[test]
+    fn a_server_is_in_a_deadlock_with_each_of_many_clients() {
+        let star = Vec::from_iter((1..=20_000).flat_map(|client| [(0, client), (client, 0)]));
+        assert_eq!(found(&star), Vec::from_iter((0..20_000).map(|it| [2 * it, 2 * it + 1])));
     }
 
     #[test]
