@@ -55,10 +55,10 @@ pub fn between_leaves(topology: &Topology, connections: &[Connection]) -> Vec<Di
     let mut distances = vec![Distance::default(); connections.len()];
     for leaving in leaving.iter().filter(|leaving| !leaving.is_empty()) {
         let from = leaf(connections[leaving[0] as usize].src);
-        let delays = graph.least(from, |cost| cost.delay);
-        let per_byte = graph.least(from, |cost| cost.per_byte);
-        for &index in leaving {
-            let to = leaf(connections[index as usize].dst);
+        let targets = || leaving.iter().map(|&index| leaf(connections[index as usize].dst));
+        let delays = graph.least(from, targets(), |cost| cost.delay);
+        let per_byte = graph.least(from, targets(), |cost| cost.per_byte);
+        for (&index, to) in leaving.iter().zip(targets()) {
             distances[index as usize] = Distance { delay: delays[to], per_byte: per_byte[to] };
         }
     }
@@ -74,30 +74,45 @@ struct Exit {
 /// The switches, numbered from 0.
 struct Graph {
     exits: Vec<Vec<Exit>>,
+    /// No link has less of either.
+    shortest: Distance,
 }
 
 impl Graph {
     fn new(topology: &Topology) -> Self {
         let hosts = topology.hosts();
         let mut exits = vec![Vec::new(); topology.nodes() - hosts];
+        let mut shortest = Distance { delay: f64::INFINITY, per_byte: f64::INFINITY };
         for link in &topology.links()[hosts..] {
             let ([a, b], cost) = (link.ends.map(|end| end.index() - hosts), Distance::of(link));
             exits[a].push(Exit { to: b, cost });
             exits[b].push(Exit { to: a, cost });
+            shortest.delay = shortest.delay.min(cost.delay);
+            shortest.per_byte = shortest.per_byte.min(cost.per_byte);
         }
         exits.iter_mut().for_each(|exits| exits.sort_by_key(|exit| exit.to));
-        Self { exits }
+        Self { exits, shortest }
     }
 
     /// Dijkstra's search, over paths of at least one link: so the answer for `from` itself is right
-    /// for a path to it from a switch that is cabled like it.
-    fn least(&self, from: usize, weight: impl Fn(Distance) -> f64) -> Vec<f64> {
+    /// for a path to it from a switch that is cabled like it. It ends once no further link can
+    /// shorten the way to any of the `targets`, so only their answers hold.
+    fn least(
+        &self,
+        from: usize,
+        targets: impl Iterator<Item = usize>,
+        weight: impl Fn(Distance) -> f64,
+    ) -> Vec<f64> {
+        let mut targets = targets.peekable();
         let mut least = vec![f64::INFINITY; self.exits.len()];
         // Floats that are not negative sort as their bits do.
         let mut frontier = BinaryHeap::from([Reverse((0, from))]);
         while let Some(Reverse((bits, switch))) = frontier.pop() {
             let so_far = f64::from_bits(bits);
-            if so_far > least[switch] {
+            while targets.next_if(|&to| least[to] <= so_far + weight(self.shortest)).is_some() {}
+            if targets.peek().is_none() {
+                break;
+            } else if so_far > least[switch] {
                 continue;
             }
             for exit in &self.exits[switch] {
