@@ -36,6 +36,24 @@ fn only_idle_flows_that_are_not_pinned_age() {
 }
 
 #[test]
+fn a_flow_that_outlives_another_still_ages_on_time() {
+    on_each_engine(|engine| {
+        let mut rig = Rig::new(engine, Options::default());
+        for n in 0..3 {
+            rig.play([request(key(n), 0)]);
+            rig.poll_after(15 * SECOND);
+        }
+        for ended in 1..=3 {
+            rig.poll_after(16 * SECOND);
+            assert_eq!(
+                rig.ledger.ended_keys(EndReason::Idle),
+                keys(0..ended).into_iter().collect()
+            );
+        }
+    });
+}
+
+#[test]
 fn a_jump_of_hours_ages_the_idle_and_spares_the_busy() {
     on_each_engine(|engine| {
         let mut rig = Rig::new(engine, Options::default());

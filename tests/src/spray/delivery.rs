@@ -1,17 +1,20 @@
 //! A NIC receives the very bytes that were sent, in order, though they took many paths.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
+use heddle_abi::PriorityCounter::TxPackets;
 use heddle_abi::headers::{ECN_CAPABLE, Ipv4, Ipv6, Udp, ether_type};
 use heddle_abi::sizes::{BEAT_BYTES, CELL_BYTES};
 use heddle_abi::spray::{Kind, PATHS, PORT_RANGE, Trailer};
 use heddle_abi::{Counter, PortId};
 use heddle_driver::Counts;
+use heddle_driver::config::Config;
 use heddle_model::parse_headers;
 use heddle_sim::traffic::Roce;
 
-use super::rig::frames::{address6, ip_sum, kind_of, send, send_between};
-use super::rig::{Rig, Setup, on_each_mix};
+use super::rig::frames::{DSCP, address6, ip_sum, kind_of, send, send_between};
+use super::rig::{Rig, Setup, on_each_engine, on_each_mix, us};
 
 /// The frame's lengths from the least on, and those that put either end of the trailer near the
 /// end of a beat or a cell. Each ECN value comes with and without a UDP checksum.
@@ -132,4 +135,28 @@ fn a_small_card_sprays_too() {
         rig.assert_delivered();
         assert!(rig.count(0, Counter::TxSprayed) >= 100);
     });
+}
+
+#[test]
+fn any_priority_can_be_the_sprayed_one() {
+    for priority in 0..8 {
+        on_each_engine(Setup::PLAIN, |rig| {
+            let text = format!(
+                "pfc.priorities = [{priority}]
+                qos.dscp2prio = {{ {DSCP} = {priority}, 48 = {} }}
+                spray = {{ prefixes = ['10.0.0.0/8'], settle = '10us' }}",
+                (priority + 1) % 8
+            );
+            let config = Config::parse(&text, Path::new("heddle.toml")).unwrap();
+            for host in 0..2 {
+                rig.driver(host).configure(&config).unwrap();
+            }
+            rig.run(us(10));
+            rig.send(0, vec![send(0, 1).payload(1024); 20]);
+            rig.assert_delivered();
+            ports_sprayed(rig, 0, 20);
+            let sent = rig.bench(1).unwrap().priority_counter(PortId::Host, priority, TxPackets);
+            assert_eq!(sent, 20);
+        });
+    }
 }

@@ -1,17 +1,18 @@
 //! Fabrics that lose, mark, damage, delay or pause frames.
 
 use heddle_abi::headers::CONGESTION_EXPERIENCED;
+use heddle_abi::sizes::CELL_BYTES;
 use heddle_abi::spray::sender::FIRST_WINDOW;
 use heddle_abi::spray::{Kind, Trailer, UNIT_BYTES};
 use heddle_abi::{Counter, PortId};
 use heddle_model::parse_headers;
-use heddle_sim::bench::Engine;
+use heddle_sim::bench::{Conditions, Engine, Stall};
 use heddle_sim::traffic::{Roce, pfc};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
 use super::rig::frames::{PRIORITY, load, send};
-use super::rig::{Setup, on_cards, on_each_engine, on_each_mix, us};
+use super::rig::{Crossing, Setup, on_cards, on_each_engine, on_each_mix, us};
 
 /// Several repairs of one frame can fail in a row.
 const PATIENT: Setup = Setup { times: Some([us(150), Setup::SETTLE, us(2000)]), ..Setup::BRISK };
@@ -79,6 +80,65 @@ fn a_frame_that_comes_twice_is_delivered_once() {
         rig.send(0, vec![send(0, 1).payload(1024); 100]);
         rig.assert_delivered();
         assert_eq!(rig.count(1, Counter::RxSprayDuplicates), 100);
+    });
+}
+
+#[test]
+fn a_duplicate_frees_the_cell_that_only_its_trailer_took() {
+    on_each_engine(Setup::BRISK, |rig| {
+        rig.meddle(|it| it.copies = 2);
+        let lengths = (CELL_BYTES - 22..CELL_BYTES + 6).step_by(4);
+        rig.send(0, lengths.map(|bytes| send(0, 1).frame_length(bytes)));
+        rig.assert_delivered();
+        assert_eq!((rig.count(1, Counter::RxSprayDuplicates), rig.cells(1)), (7, [0, 0]));
+    });
+}
+
+#[test]
+fn feedback_leaves_a_path_that_has_died() {
+    on_each_engine(Setup::BRISK, |rig| {
+        rig.send(0, [send(0, 1)]);
+        rig.assert_delivered();
+        let is_answer = |it: &Crossing| it.from == 1 && it.is(Kind::Feedback);
+        let dead = rig.crossings().iter().rfind(|it| is_answer(it)).unwrap().fields().src_port;
+        rig.meddle(move |it| it.lose_if(is_answer(it) && it.fields().src_port == dead));
+        rig.send(0, [send(0, 1)]);
+        rig.assert_delivered();
+        assert_eq!(rig.count(1, Counter::RxSprayDuplicates), 1);
+        rig.assert_none(&[Counter::TxSprayFallbacks]);
+    });
+}
+
+#[test]
+fn the_wait_for_a_repair_doubles_twice_and_no_more() {
+    on_each_engine(PATIENT, |rig| {
+        let mut tries = 0;
+        rig.meddle(move |it| {
+            tries += usize::from(it.is(Kind::Data));
+            it.lose_if(it.is(Kind::Data) && tries <= 5);
+        });
+        rig.send(0, [send(0, 1)]);
+        rig.assert_delivered();
+        let crossings = rig.crossings();
+        let tries = Vec::from_iter(crossings.iter().filter(|it| it.is(Kind::Data)));
+        let waits = Vec::from_iter(tries.windows(2).map(|it| it[1].at - it[0].at));
+        let ratios = waits.iter().map(|wait| wait.div_duration_f64(waits[0]).round());
+        assert_eq!(Vec::from_iter(ratios), [1.0, 1.0, 2.0, 4.0, 4.0], "{waits:?}");
+    });
+}
+
+#[test]
+fn a_frame_that_has_not_left_the_card_is_not_repaired() {
+    on_each_engine(Setup::BRISK, |rig| {
+        rig.send(0, [send(0, 1)]);
+        rig.assert_delivered();
+        let (bench, free) = (rig.bench(0).unwrap(), Conditions::default());
+        bench.set_conditions(Conditions { transmit: [Stall::Never, Stall::Always], ..free });
+        rig.send(0, [send(0, 1).payload(4096)]);
+        rig.run(us(60));
+        bench.set_conditions(free);
+        rig.assert_delivered();
+        rig.assert_untroubled();
     });
 }
 

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use heddle_abi::spray::Phase;
+use heddle_abi::spray::{PairKey, Phase, WAYS};
 use heddle_abi::{Counter, Sizes};
 use heddle_sim::bench::Engine;
 use heddle_sim::traffic::Roce;
@@ -65,6 +65,44 @@ fn a_newcomer_that_is_no_busier_passes_plain() {
         rig.assert_delivered();
         assert_eq!(sprayed_to(rig), before);
         assert_eq!(rig.count(0, Counter::TxSprayUnpaired), 4);
+    });
+}
+
+#[test]
+fn peers_that_hash_alike_fill_every_way_of_their_set_and_one_more_passes_plain() {
+    let set_of = |alias| {
+        let [local, remote] = [address(0, 1), address(1, alias)].map(Into::into);
+        PairKey { local, remote, vlan: 0 }.hash() as usize % Sizes::FULL.pair_sets()
+    };
+    let aliases = Vec::from_iter((0..).filter(|&it| set_of(it) == set_of(0)).take(WAYS + 1));
+    on_each_engine(Setup::BRISK, |rig| {
+        for &alias in aliases.iter().chain(&aliases) {
+            rig.send(0, [to_alias(alias)]);
+            rig.run(us(1));
+        }
+        rig.assert_delivered();
+        assert_eq!(
+            sprayed_to(rig),
+            Vec::from_iter(aliases[..WAYS].iter().map(|&it| address(1, it)))
+        );
+        let counts = [Counter::TxSprayed, Counter::TxSprayUnpaired].map(|it| rig.count(0, it));
+        assert_eq!(counts, [2 * WAYS as u64, 2]);
+    });
+}
+
+#[test]
+fn a_full_card_under_load_shows_all_its_pairs_and_drains_them_at_once() {
+    on_each_engine(Setup::SMALL, |rig| {
+        let pairs = fill(rig);
+        let frames = Vec::from_iter((0..25 * pairs).map(|count| to_alias(count % pairs)));
+        rig.send(1, frames.iter().cloned().map(Roce::reversed));
+        rig.send(0, frames);
+        rig.run(us(5));
+        assert_eq!(sprayed_to(rig).len(), usize::from(pairs));
+        rig.driver(0).drain(2 * Setup::SILENCE).unwrap();
+        rig.assert_delivered();
+        assert!(rig.pairs(0).is_empty());
+        rig.assert_none(&[Counter::TxSprayFallbacks]);
     });
 }
 
