@@ -113,6 +113,8 @@ impl Toolchain {
         if sizes == Sizes::SMALL {
             verilog = merge(&verilog, &heddle_hdl::verilog(Sizes { closed: true, ..sizes })?)?;
         }
+        #[cfg(feature = "coverage")]
+        let verilog = heddle_coverage::instrument(&verilog);
         self.cached(name, &format!("{shim}{WAVEFORM_FILTER}{verilog}"), |folder| {
             fs::write(folder.join("waveform.vlt"), WAVEFORM_FILTER)?;
             fs::write(folder.join("heddle_core.v"), &verilog)?;
