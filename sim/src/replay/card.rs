@@ -5,15 +5,13 @@ use std::time::Duration;
 use heddle_abi::{ConnectStep, Counter, Fate, PortId};
 use heddle_driver::{CounterId, Driver, PortCounters, Traffic};
 
+use super::batch::{Entry, Label};
 use super::clerk::Clerk;
-use super::fit::Fitted;
 use super::ledger::Accounts;
 use super::output::Output;
-use super::packet::Packet;
 use super::untimed::untimed;
 use super::{Options, ReplayError, SIZES};
 use crate::bench::{Bench, BenchBus};
-use crate::capture::Frame;
 
 /// The card's clock follows the capture's in steps of this size, and skips the time between.
 const CLOCK_STEP: Duration = Duration::from_secs(30);
@@ -70,34 +68,40 @@ impl Card {
         })
     }
 
-    /// Sends a frame into `port`, right behind the last.
-    pub fn send(
-        &mut self,
-        port: PortId,
-        frame: &Frame<'_>,
-        fitted: &Fitted<'_>,
-    ) -> Result<(), ReplayError> {
-        self.follow_clock(frame.time)?;
-        if let Some(packet) = Packet::of(fitted, frame.time) {
+    /// Takes the capture's next frame.
+    pub fn take(&mut self, frame: &[u8], label: &mut Label) -> Result<(), ReplayError> {
+        match &label.entry {
+            Some(entry) => self.follow_clock(entry.time)?,
+            None => self.drain()?,
+        }
+        if let Some((output, ticket)) = self.output.as_mut().zip(label.ticket.take()) {
+            output.expect(ticket);
+        }
+        match &label.entry {
+            Some(entry) => self.send(frame, entry),
+            None => self.output.as_mut().map_or(Ok(()), |output| output.receive(Some(frame))),
+        }
+    }
+
+    /// Sends a frame into its port, right behind the last.
+    fn send(&mut self, frame: &[u8], entry: &Entry) -> Result<(), ReplayError> {
+        let Entry { port, step, may_solicit, .. } = *entry;
+        if let Some(packet) = &entry.packet {
             self.clerk.note(packet);
             if self.patience < self.credit {
                 self.credit = self.patience;
                 self.patience *= 2;
             }
         }
-        if let Some(output) = &mut self.output {
-            output.expect(frame, fitted);
-        }
         // A flow keeps to one port. Only a connection manager's exchange needs order across both.
-        let step = fitted.parsed.connect.step;
         if step == ConnectStep::Absent {
-            self.bench.send(port, fitted.bytes);
+            self.bench.send(port, frame);
         } else {
-            self.bench.send_in_order(port, fitted.bytes);
+            self.bench.send_in_order(port, frame);
         }
         self.credit -= 1;
-        self.bytes_in_flight += fitted.bytes.len();
-        self.solicitations_in_flight += usize::from(fitted.parsed.may_solicit());
+        self.bytes_in_flight += frame.len();
+        self.solicitations_in_flight += usize::from(may_solicit);
         if self.credit == 0 || step == ConnectStep::Reply {
             self.run_driver()?;
         } else if self.bytes_in_flight >= MOST_BYTES_IN_FLIGHT
@@ -106,14 +110,6 @@ impl Card {
             self.drain()?;
         }
         Ok(())
-    }
-
-    /// Puts a frame in the output, in its place, without the card seeing it.
-    pub fn bypass(&mut self, frame: &Frame<'_>) -> Result<(), ReplayError> {
-        if self.output.is_some() {
-            self.drain()?;
-        }
-        self.output.as_mut().map_or(Ok(()), |output| output.pass(frame))
     }
 
     /// Returns the flows, and the sum of both ports' counters.

@@ -18,16 +18,16 @@ enum Entry {
     Event(Box<FlowEvent>),
 }
 
-fn enter(ledger: &mut Ledger, batch: Vec<Entry>) {
-    for entry in &batch {
+fn enter(ledger: &mut Ledger, batch: &[Entry]) {
+    for entry in batch {
         if let Entry::Packet(packet) = entry {
             ledger.foresee(packet);
         }
     }
     for entry in batch {
         match entry {
-            Entry::Packet(packet) => ledger.note(&packet),
-            Entry::Event(event) => ledger.follow(*event),
+            Entry::Packet(packet) => ledger.note(packet),
+            Entry::Event(event) => ledger.follow(**event),
         }
     }
 }
@@ -43,14 +43,14 @@ impl Clerk {
         let (sender, batches) = mpsc::sync_channel::<Vec<Entry>>(QUEUED_BATCHES);
         let thread = thread::spawn(move || {
             let mut ledger = Ledger::default();
-            batches.into_iter().for_each(|batch| enter(&mut ledger, batch));
+            batches.into_iter().for_each(|batch| enter(&mut ledger, &batch));
             ledger
         });
         Self { batch: Vec::new(), sender, thread }
     }
 
-    pub fn note(&mut self, packet: Packet) {
-        self.add(Entry::Packet(packet));
+    pub fn note(&mut self, packet: &Packet) {
+        self.add(Entry::Packet(*packet));
     }
 
     pub fn follow(&mut self, event: FlowEvent) {

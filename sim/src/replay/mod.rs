@@ -2,7 +2,10 @@
 //!
 //! A record becomes a frame, is fitted to a wire, and passes the card. Every count of a flow is
 //! the card's or the driver's. Replay takes out of them only what a mirror added.
+//!
+//! Three threads work in a row: one reads, one runs the card and its driver, and one keeps accounts.
 
+mod batch;
 mod card;
 mod clerk;
 mod copies;
@@ -14,9 +17,9 @@ mod report;
 mod session;
 mod untimed;
 
-use std::io;
 use std::net::IpAddr;
 use std::path::PathBuf;
+use std::{io, panic, thread};
 
 use heddle_abi::{Policy, Sizes};
 
@@ -25,6 +28,8 @@ pub use untimed::left_out;
 
 use crate::bench::{BenchError, Engine};
 use crate::capture::{CaptureError, Decoder, Linktype, Reader};
+use batch::Stopped;
+use card::Card;
 use output::Output;
 use session::Session;
 
@@ -107,17 +112,40 @@ impl ReplayError {
 
 /// Replays `capture` to its end. `progress` is often told the number of records read.
 pub fn replay(
-    mut capture: Reader<'_>,
+    capture: Reader<'_>,
     options: &Options,
-    mut progress: impl FnMut(u64),
+    progress: impl FnMut(u64),
 ) -> Result<Report, ReplayError> {
     let output = options.out.as_deref().map(|file| Output::create(file, capture.precision()));
-    let mut session = Session::new(options, output.transpose()?)?;
+    let output = output.transpose()?;
+    let (loader, unloader) = batch::channel(output.is_some());
+    let run_card = || {
+        let mut card = Card::new(options, output)?;
+        let is_whole = unloader.unload(|frame, label| card.take(frame, label))?;
+        is_whole.then(|| card.finish()).transpose()
+    };
+    thread::scope(|scope| {
+        let card = scope.spawn(run_card);
+        let report = read(capture, Session::new(&options.local, loader), progress);
+        let counts = card.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?;
+        let (report, (accounts, counters)) =
+            report?.zip(counts).expect("each side stops early only if the other has failed");
+        Ok(report.with_counts(&accounts, counters))
+    })
+}
+
+/// Gives `session` every frame. There is no report if the card stops first.
+fn read(
+    mut capture: Reader<'_>,
+    mut session: Session,
+    mut progress: impl FnMut(u64),
+) -> Result<Option<Report>, ReplayError> {
     let mut decoder = Decoder::default();
     let (mut unreadable, mut unreadable_link) = (0, None);
     while let Some(record) = capture.next_record()? {
-        match decoder.decode(&record) {
-            Some(frame) => session.add(&frame)?,
+        match decoder.decode(&record).map(|frame| session.add(&frame)) {
+            Some(Ok(())) => {}
+            Some(Err(Stopped)) => return Ok(None),
             None => {
                 unreadable += 1;
                 unreadable_link.get_or_insert(record.link);
@@ -127,11 +155,11 @@ pub fn replay(
             progress(capture.records());
         }
     }
-    let frames = capture.records();
+    let (frames, cut_off_at) = (capture.records(), capture.cut_off_at());
     if let Some(link) = unreadable_link.filter(|_| unreadable == frames) {
         return Err(ReplayError::NoFrames { file: capture.name().into(), link });
     }
-    Ok(Report { frames, unreadable, cut_off_at: capture.cut_off_at(), ..session.finish()? })
+    Ok(session.finish().ok().map(|report| Report { frames, unreadable, cut_off_at, ..report }))
 }
 
 #[cfg(test)]

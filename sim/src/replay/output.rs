@@ -10,7 +10,7 @@ use super::fit::{Disguise, Fitted};
 use crate::capture::{Frame, Precision, Writer};
 
 /// How to turn a frame that is in the card back into a record.
-struct Ticket {
+pub(super) struct Ticket {
     time: Duration,
     captured: usize,
     length: usize,
@@ -18,6 +18,24 @@ struct Ticket {
     disguise: Disguise,
     /// A tunnel that carries no RoCEv2 may be no mirror, so it stays unless a rule edits it.
     tunnelled: Option<Box<Frame<'static>>>,
+}
+
+impl Ticket {
+    /// For a frame that enters the card.
+    pub fn through(frame: &Frame<'_>, fitted: &Fitted<'_>) -> Self {
+        Self::new(frame, fitted.disguise, fitted.parsed.fields.has_bth)
+    }
+
+    /// For one that goes round it.
+    pub fn round(frame: &Frame<'_>) -> Self {
+        Self::new(frame, Disguise::default(), false)
+    }
+
+    fn new(frame: &Frame<'_>, disguise: Disguise, is_roce: bool) -> Self {
+        let Frame { time, length, fcs_damage, .. } = *frame;
+        let tunnelled = (frame.wrapped.is_some() && !is_roce).then(|| frame.to_owned().into());
+        Self { time, captured: frame.bytes.len(), length, fcs_damage, disguise, tunnelled }
+    }
 }
 
 pub(super) struct Output {
@@ -34,15 +52,9 @@ impl Output {
         Ok(Self { file: file.into(), writer, tickets: VecDeque::new(), record: Vec::new() })
     }
 
-    /// Notes that a frame enters the card.
-    pub fn expect(&mut self, frame: &Frame<'_>, fitted: &Fitted<'_>) {
-        self.issue(frame, fitted.disguise, fitted.parsed.fields.has_bth);
-    }
-
-    /// Writes a frame that goes round the card, which must be empty.
-    pub fn pass(&mut self, frame: &Frame<'_>) -> Result<(), ReplayError> {
-        self.issue(frame, Disguise::default(), false);
-        self.receive(Some(&frame.bytes))
+    /// Notes the next frame.
+    pub fn expect(&mut self, ticket: Ticket) {
+        self.tickets.push_back(ticket);
     }
 
     /// Takes what left the card for the oldest frame in it: nothing if that was dropped.
@@ -65,13 +77,6 @@ impl Output {
 
     pub fn finish(self) -> Result<(), ReplayError> {
         self.writer.finish().map_err(|cause| ReplayError::Write { file: self.file, cause })
-    }
-
-    fn issue(&mut self, frame: &Frame<'_>, disguise: Disguise, is_roce: bool) {
-        let Frame { time, length, fcs_damage, .. } = *frame;
-        let tunnelled = (frame.wrapped.is_some() && !is_roce).then(|| frame.to_owned().into());
-        let captured = frame.bytes.len();
-        self.tickets.push_back(Ticket { time, captured, length, fcs_damage, disguise, tunnelled });
     }
 
     fn write(&mut self, ticket: Ticket, sent: &[u8]) -> io::Result<()> {

@@ -10,6 +10,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::fit::Fitted;
 
+#[derive(Clone, Copy)]
 pub(super) struct Packet {
     pub key: FlowKey,
     pub sample: Sample,

@@ -55,6 +55,24 @@ pub struct Report {
     pub flows: Vec<FlowReport>,
 }
 
+impl Report {
+    /// Adds what the card and the driver counted.
+    pub(super) fn with_counts(self, accounts: &Accounts, counters: PortCounters) -> Self {
+        let (flows, drops) = (flows(accounts), drops(&counters));
+        Self {
+            roce: counters.roce_frames(),
+            icrc_errors: counters.get(Counter::RxIcrcErrors),
+            dropped: drops.values().sum(),
+            drops,
+            answered: counters.get(Fate::Answered),
+            duplicates: flows.iter().map(|flow| flow.duplicates).sum(),
+            counters,
+            flows,
+            ..self
+        }
+    }
+}
+
 /// One flow. What the capture cannot tell is `None`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct FlowReport {
@@ -144,7 +162,7 @@ fn by_name<S: Serializer>(counters: &PortCounters, serializer: S) -> Result<S::O
 }
 
 /// The drops that a replay can have, by cause.
-pub(super) fn drops(counters: &PortCounters) -> BTreeMap<&'static str, u64> {
+fn drops(counters: &PortCounters) -> BTreeMap<&'static str, u64> {
     let causes = [
         ("rule", Fate::ActionDrop),
         ("guard", Fate::GuardDrop),
@@ -245,7 +263,7 @@ impl Received {
 }
 
 /// A report of each flow that carried a good frame, sickest first.
-pub(super) fn flows(accounts: &Accounts) -> Vec<FlowReport> {
+fn flows(accounts: &Accounts) -> Vec<FlowReport> {
     let carrying = || accounts.iter().filter(|(_, account)| account.counts.packets > 0);
     let mut routes = Routes::default();
     for (key, account) in carrying() {

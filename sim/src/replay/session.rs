@@ -1,14 +1,13 @@
 //! Chooses each frame's way: by the host port, by the fabric port, or round the card.
 
 use std::mem;
+use std::net::IpAddr;
 
-use heddle_abi::{Counter, Fate, Gid, PortId};
+use heddle_abi::{Gid, PortId};
 
-use super::card::Card;
+use super::batch::{Loader, Stopped};
 use super::fit::{Unfit, fit};
-use super::output::Output;
-use super::report::{self, Report};
-use super::{Options, ReplayError};
+use super::report::Report;
 use crate::capture::Frame;
 
 /// The most memory that frames take while they wait for the first RoCEv2 frame.
@@ -21,7 +20,7 @@ struct Local {
 }
 
 pub(super) struct Session {
-    card: Card,
+    card: Loader,
     locals: Vec<Local>,
     /// Frames whose port is not known until the local address is.
     waiting: Vec<Frame<'static>>,
@@ -31,25 +30,25 @@ pub(super) struct Session {
 }
 
 impl Session {
-    pub fn new(options: &Options, output: Option<Output>) -> Result<Self, ReplayError> {
+    pub fn new(local: &[IpAddr], card: Loader) -> Self {
         let mut locals = Vec::<Local>::new();
-        for address in options.local.iter().map(|&address| Gid::from(address)) {
+        for address in local.iter().map(|&address| Gid::from(address)) {
             if locals.iter().all(|local| local.address != address) {
                 locals.push(Local { address, has_sent: false });
             }
         }
-        Ok(Self {
-            card: Card::new(options, output)?,
+        Self {
+            card,
             locals,
             waiting: Vec::new(),
             waiting_bytes: 0,
             scratch: Vec::new(),
             report: Report::default(),
-        })
+        }
     }
 
     /// Takes the capture's next frame.
-    pub fn add(&mut self, frame: &Frame<'_>) -> Result<(), ReplayError> {
+    pub fn add(&mut self, frame: &Frame<'_>) -> Result<(), Stopped> {
         if self.locals.is_empty() {
             let fields = fit(frame, &mut self.scratch).map(|fitted| fitted.parsed.fields);
             if let Some(roce) = fields.ok().filter(|fields| fields.has_bth) {
@@ -65,32 +64,23 @@ impl Session {
         self.send(frame)
     }
 
-    pub fn finish(mut self) -> Result<Report, ReplayError> {
+    /// Returns the part of the report that does not come from the card.
+    pub fn finish(mut self) -> Result<Report, Stopped> {
         self.release()?;
-        let (accounts, counters) = self.card.finish()?;
-        let flows = report::flows(&accounts);
-        let drops = report::drops(&counters);
+        self.card.finish()?;
         let silent = self.locals.iter().filter(|local| !local.has_sent);
         Ok(Report {
-            roce: counters.roce_frames(),
-            icrc_errors: counters.get(Counter::RxIcrcErrors),
-            dropped: drops.values().sum(),
-            drops,
-            answered: counters.get(Fate::Answered),
-            duplicates: flows.iter().map(|flow| flow.duplicates).sum(),
             local: self.locals.iter().map(|local| local.address.into()).collect(),
             silent_local: silent.map(|local| local.address.into()).collect(),
-            counters,
-            flows,
             ..self.report
         })
     }
 
-    fn release(&mut self) -> Result<(), ReplayError> {
+    fn release(&mut self) -> Result<(), Stopped> {
         mem::take(&mut self.waiting).into_iter().try_for_each(|frame| self.send(&frame))
     }
 
-    fn send(&mut self, frame: &Frame<'_>) -> Result<(), ReplayError> {
+    fn send(&mut self, frame: &Frame<'_>) -> Result<(), Stopped> {
         let report = &mut self.report;
         report.truncated += u64::from(frame.is_truncated());
         report.mirrored += u64::from(frame.wrapped.is_some());
