@@ -3,7 +3,9 @@
 use clap::Args;
 use heddle_sim::benchmark::{self, Datapath, Fill, Plan};
 
-use super::rows::{COUNT, CYCLES, HOST, NANOSECONDS, NUMBER, PERCENT, Row, Target, Unit, row};
+use super::rows::{
+    COUNT, CYCLES, HOST, HOST_CPU, NANOSECONDS, NUMBER, PERCENT, Row, Target, Unit, row,
+};
 use super::{report, with_progress};
 use crate::output::{Failure, Output};
 
@@ -35,6 +37,8 @@ fn rows(it: &Datapath) -> Vec<Row> {
     let worst = it.worst_size.map_or(String::new(), |size| format!(" ({size} bytes)"));
     let mut rows = vec![
         row("Throughput at 64 bytes", CYCLES, it.mpps_64b, mpps, AtLeast(297.6)),
+        row("The same in software: the model on one core", HOST_CPU, it.model_mpps_64b, mpps, None),
+        row("The model with one flow alone", HOST_CPU, it.model_one_flow_mpps_64b, mpps, None),
         row(
             &format!("Line rate at the worst size{worst}"),
             CYCLES,
@@ -89,5 +93,7 @@ fn rows(it: &Datapath) -> Vec<Row> {
             ),
         ]);
     }
+    let name = "Loaded cycles that the RTL simulator runs a second";
+    rows.push(row(name, HOST_CPU, it.simulated_cycles_per_s, NUMBER, None));
     rows
 }

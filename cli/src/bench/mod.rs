@@ -6,6 +6,7 @@ mod control;
 mod datapath;
 mod fabric;
 mod lossless;
+mod replay;
 mod rows;
 mod scheduler;
 mod spray;
@@ -32,6 +33,8 @@ pub enum Bench {
     Spray(spray::Options),
     /// Measure the QP scheduler: its costs on this host, and its gains in simulation
     Scheduler(scheduler::Options),
+    /// Measure `heddle replay` on the model: its speed beside tshark, and its memory
+    Replay(replay::Options),
     /// Measure what an agent with a full load of flows costs its host
     Agent(agent::Options),
     /// Measure the control plane on a real etcd: a rollout, its traffic, and failovers
@@ -52,6 +55,7 @@ pub fn run(bench: Bench, output: Output) -> Result<(), Failure> {
         Bench::Lossless(options) => lossless::run(options, output),
         Bench::Fabric(options) => fabric::run(options, output),
         Bench::Spray(options) => spray::run(options, output),
+        Bench::Replay(options) => replay::run(options, output),
         Bench::Agent(options) => agent::run(options, output),
         #[cfg(feature = "etcd")]
         Bench::Control(options) => control::run(options, output),

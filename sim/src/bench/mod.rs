@@ -145,6 +145,14 @@ impl Bench {
         self.0.borrow_mut()
     }
 
+    /// Lends `borrow` the model and the time in nanoseconds, if the engine is the model.
+    pub(crate) fn lend_model(&self, borrow: impl FnOnce(&mut heddle_model::Card, u64)) {
+        let World { core, now, .. } = &mut *self.world();
+        if let Some(card) = core.model() {
+            borrow(card, now.as_nanos());
+        }
+    }
+
     /// Opens the card for a driver.
     pub fn bus(&self) -> BenchBus {
         BenchBus::open(self)

@@ -111,4 +111,8 @@ impl Core for ModelCore {
     fn trace(&mut self, _: &Path) -> Result<(), BenchError> {
         Err(BenchError::NoSignals)
     }
+
+    fn model(&mut self) -> Option<&mut Card> {
+        Some(&mut self.card)
+    }
 }

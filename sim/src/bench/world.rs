@@ -21,6 +21,9 @@ pub(crate) trait Core {
     fn function_reset(&mut self);
     fn set_conditions(&mut self, conditions: Conditions);
     fn trace(&mut self, path: &Path) -> Result<(), BenchError>;
+    fn model(&mut self) -> Option<&mut heddle_model::Card> {
+        None
+    }
 }
 
 /// Long enough for what the card sent before a function reset to reach the host.

@@ -1,13 +1,14 @@
 //! Throughput and latency, one frame size at a time.
 
-use std::slice;
 use std::time::Duration;
+use std::{iter, slice};
 
 use heddle_abi::PortId;
 use heddle_abi::headers::MIN_FRAME;
 use heddle_driver::{Driver, FlowSpec, Options};
 use rand::Rng;
 
+use super::usage::thread_time;
 use super::workload::Workload;
 use super::{BenchmarkError, Mishaps, all_judged};
 use crate::bench::{Bench, BenchBus, Cycles, Times};
@@ -20,6 +21,17 @@ const LONG_KEY_ODDS: usize = 10;
 pub enum Spread {
     OneFlow,
     AllFlows,
+}
+
+impl Spread {
+    fn over<'a>(self, flows: &'a [FlowSpec], workload: &mut Workload) -> &'a [FlowSpec] {
+        match self {
+            Self::OneFlow => {
+                slice::from_ref(&flows[workload.random.random_range(..flows.len() / 2)])
+            }
+            Self::AllFlows => flows,
+        }
+    }
 }
 
 /// The worst that either port saw in a run.
@@ -69,16 +81,35 @@ impl LoadedCard {
         span: Cycles,
     ) -> Result<Run, BenchmarkError> {
         let Self { bench, flows, workload, .. } = self;
-        let flows = match spread {
-            Spread::OneFlow => {
-                slice::from_ref(&flows[workload.random.random_range(..flows.len() / 2)])
-            }
-            Spread::AllFlows => flows,
-        };
+        let flows = spread.over(flows, workload);
         Run::of(bench, span, |_| {
             let length = length.unwrap_or_else(|| workload.mixed_length(MIN_FRAME));
             workload.frame(flows, length)
         })
+    }
+
+    /// The 64-byte frames that a model card forwards in a second of this thread. It gets them from
+    /// memory in bursts, as from a NIC's ring, with no simulated wire.
+    pub fn model_frames_per_s(&mut self, spread: Spread) -> Result<f64, BenchmarkError> {
+        const BURST: usize = 64;
+        const ROUNDS: usize = 20;
+        let Self { bench, flows, workload, .. } = self;
+        let (count, flows) = (2 * flows.len(), spread.over(flows, workload));
+        let ring = Vec::from_iter((0..count).flat_map(|_| workload.frame(flows, MIN_FRAME)));
+        let (mut buffer, mut forwarded, began) = (Vec::new(), 0, thread_time()?);
+        bench.lend_model(|card, now_ns| {
+            let bursts = iter::repeat_n(ring.chunks(BURST * MIN_FRAME), ROUNDS).flatten();
+            for (burst, &port) in bursts.zip(PortId::ALL.iter().cycle()) {
+                card.foresee(burst.chunks(MIN_FRAME));
+                for frame in burst.chunks(MIN_FRAME) {
+                    frame.clone_into(&mut buffer);
+                    let verdict = card.receive(port, &mut buffer, false, now_ns);
+                    buffer = card.transmit(verdict.egress, now_ns).unwrap_or_default();
+                    forwarded += u32::from(verdict.hit && !buffer.is_empty());
+                }
+            }
+        });
+        Ok(f64::from(forwarded) / (thread_time()? - began).as_secs_f64())
     }
 }
 

@@ -6,6 +6,7 @@ pub mod fabric;
 mod installs;
 mod line_rate;
 pub mod lossless;
+pub mod replay;
 pub mod scheduler;
 pub mod spray;
 mod usage;
@@ -106,6 +107,9 @@ pub enum BenchmarkError {
     /// An agent could not be run.
     #[error("cannot measure the agent: {0}")]
     Agent(String),
+    /// A capture could not be made or read.
+    #[error("cannot measure replay")]
+    Replay(#[source] std::io::Error),
 }
 
 /// The results. Times are cycles of the RTL at 300 MHz, without MAC and PHY; sizes include the FCS.
@@ -119,6 +123,12 @@ pub struct Datapath {
     pub sizes_measured: usize,
     /// Millions of 64-byte frames a second out of both ports; the lower of one flow and many.
     pub mpps_64b: f64,
+    /// The same through the reference model, in one core's time: the software baseline.
+    pub model_mpps_64b: f64,
+    /// The model's rate with one flow alone.
+    pub model_one_flow_mpps_64b: f64,
+    /// The cycles that the Verilated core runs in a second of one core, at mixed sizes.
+    pub simulated_cycles_per_s: f64,
     /// The least share of line rate that any size sustained.
     pub worst_size_line_rate: f64,
     /// The first size that fell short by that much, if any did.
@@ -202,9 +212,18 @@ pub fn datapath(
     };
 
     progress("64 bytes and mixed sizes", share(2 * FILL_WEIGHT));
+    let mut model =
+        LoadedCard::new(Bench::new(Engine::Model, plan.sizes)?, results.flows, plan.seed)?;
+    results.model_one_flow_mpps_64b = model.model_frames_per_s(Spread::OneFlow)? / 1e6;
+    let all_flows = model.model_frames_per_s(Spread::AllFlows)? / 1e6;
+    results.model_mpps_64b = all_flows.min(results.model_one_flow_mpps_64b);
+
     let mut card = LoadedCard::new(bench, results.flows, plan.seed)?;
     let long_run = RUN.max(Cycles(LONG_RUN_CYCLES_PER_FLOW * results.flows as u64));
+    let began = usage::thread_time()?;
     results.add(None, &card.run(None, Spread::AllFlows, long_run)?);
+    results.simulated_cycles_per_s =
+        long_run.0 as f64 / (usage::thread_time()? - began).as_secs_f64();
     let others = plan.lengths.iter().filter(|&&length| length != MIN_FRAME);
     for (done, &length) in [MIN_FRAME].iter().chain(others).enumerate() {
         let size = length + FCS_BYTES;
