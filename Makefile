@@ -11,9 +11,7 @@
 #   make coverage   which lines and flip-flops of the core the tests exercise
 #   make synth      only the limits, and the report in bitstreams/
 
-.PHONY: demo deb test test-vm test-cosim lab bench-vm soak coverage synth
-
-export YOSYS ?= $(CURDIR)/.tools/yosys/bin/yowasp-yosys
+.PHONY: demo deb test test-suites test-vm test-cosim lab bench-vm soak coverage synth
 
 # The core is Verilated once for each profile and set of packages, so the targets share these.
 HEDDLE = cargo run --locked --release --package heddle --
@@ -24,6 +22,8 @@ CLIPPY = cargo clippy --locked --workspace --all-targets
 PYTHON_LINT = cd tests/cosim && ../../.tools/cosim/bin/python -m
 # Alone, the co-simulation spares itself the Verilated core. `make test` has that built already.
 COSIM_FEATURES = --no-default-features
+SYNTHESISER = cargo run $(WITHOUT_RTL) --
+DEV = $${CARGO_TARGET_DIR:-target}/debug
 
 demo:
 	@scripts/install verilator verbs protoc
@@ -42,9 +42,13 @@ test:
 	$(CLIPPY) --no-default-features -- -D warnings
 	$(CLIPPY) -- -D warnings
 	cargo clippy --locked --workspace --test vm --test cosim -- -D warnings
-	$(TESTS)
-	cargo test $(WITHOUT_RTL)
-	@$(MAKE) --no-print-directory test-cosim test-vm synth COSIM_FEATURES=
+	$(BUILD)
+	@$(MAKE) --no-print-directory --jobs synth test-suites SYNTHESISER="$(DEV)/heddle"
+
+# These take turns, while synthesis keeps one more core busy.
+test-suites:
+	$(TESTS) -- --include-ignored
+	@$(MAKE) --no-print-directory --jobs 1 test-cosim test-vm COSIM_FEATURES=
 
 test-vm:
 	@scripts/install verilator verbs protoc tshark vm
@@ -61,19 +65,21 @@ test-cosim:
 lab:
 	@scripts/install verilator verbs protoc vm
 	$(BUILD)
-	@$${CARGO_TARGET_DIR:-target}/debug/lab
+	@$(DEV)/lab
 
 bench-vm:
 	@scripts/install verilator verbs protoc vm
 	$(BUILD)
-	@$${CARGO_TARGET_DIR:-target}/debug/guest-bench
+	@$(DEV)/guest-bench
 
 soak:
 	@scripts/install verilator verbs protoc yosys chromium tshark tclsh etcd promtool dpkg systemd
-	HEDDLE_SOAK=1 $(TESTS)
+	HEDDLE_SOAK=1 $(TESTS) -- --include-ignored
+	cargo test $(WITHOUT_RTL)
 	$(HEDDLE) bench datapath --every-size
 	$(HEDDLE) bench lossless --every-size --cycles 100000000
 	$(HEDDLE) bench fabric
+	$(HEDDLE) bench replay
 	$(HEDDLE) bench control
 	$(HEDDLE) bench scheduler
 	$(HEDDLE) bench spray
@@ -81,10 +87,10 @@ soak:
 coverage:
 	@scripts/install verilator verbs protoc
 	rm -rf build/coverage && mkdir -p build/coverage
-	cargo test --locked --package heddle-tests --lib --features heddle-sim/coverage
+	cargo test --locked --package heddle-tests --lib --features heddle-sim/coverage -- --include-ignored
 	cargo run --locked --package heddle-coverage
 
 synth:
 	@scripts/install yosys
-	report=$$(cargo run $(WITHOUT_RTL) -- firmware synth); status=$$?; printf '%s\n' "$$report"; \
+	report=$$($(SYNTHESISER) firmware synth); status=$$?; printf '%s\n' "$$report"; \
 	[ $$status = 0 ] && printf '%s\n' "$$report" >bitstreams/u55c/synthesis.txt

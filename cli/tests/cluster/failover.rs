@@ -126,6 +126,7 @@ fn nodes_keep_their_policy_while_all_is_down_and_when_the_store_is_empty() {
 }
 
 #[test]
+#[ignore = "slow: `make test` runs it"]
 fn the_benchmark_runs_a_small_cluster_through_all_of_its_faults() {
     let printed = Site::new().run("bench control --agents 80 --window 3 --json", 0);
     let results: serde_json::Value = serde_json::from_str(printed.lines().next().unwrap()).unwrap();

@@ -64,7 +64,7 @@ fn keys(reports: &[Report]) -> Vec<FlowKey> {
 }
 
 #[test]
-#[cfg_attr(not(feature = "rtl"), ignore = "needs the RTL")]
+#[ignore = "slow: `make test` runs it"]
 fn both_engines_agree_on_every_capture_as_misses_and_as_hits() {
     for (name, frames) in captures() {
         println!("{name}");

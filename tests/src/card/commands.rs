@@ -91,6 +91,7 @@ fn a_full_event_ring_holds_up_commands_but_not_traffic() {
 }
 
 #[test]
+#[ignore = "slow: `make test` runs it"]
 fn command_and_event_indices_wrap() {
     const PAIRS: u32 = 33_000;
     on_each_engine(|rig| {

@@ -45,7 +45,7 @@ fn through_a_stall(rig: &Rig, receive: Pacing, frames: &[Vec<u8>]) -> Vec<Vec<u8
 }
 
 #[test]
-#[cfg_attr(not(feature = "rtl"), ignore = "needs the RTL")]
+#[ignore = "slow: `make test` runs it"]
 fn an_overflow_at_any_beat_leaves_the_following_frames_whole() {
     let (mut rig, mut dice) = (Rig::new(Engine::Rtl, Sizes::SMALL), Dice::new(1));
     let flow = rig.install(Roce::new(RC_SEND_ONLY).key(), Action::default());
@@ -84,7 +84,7 @@ fn minimum_frames_with_no_gap_into_a_stalled_output_corrupt_nothing() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "rtl"), ignore = "needs the RTL")]
+#[ignore = "slow: `make test` runs it"]
 fn with_both_ports_overloaded_no_frame_is_merged_or_split_and_no_port_starves() {
     let (rig, mut dice) = (Rig::new(Engine::Rtl, Sizes::SMALL), Dice::new(3));
     let bursts = Stall::Periodic { stalled: 700, period: 1000 };

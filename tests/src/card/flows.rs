@@ -136,6 +136,7 @@ fn each_counter_of_a_record_wraps_on_its_own() {
 }
 
 #[test]
+#[ignore = "slow: `make test` runs it"]
 fn frames_of_one_flow_all_count_at_every_distance() {
     const EACH: u32 = 40;
     for ports in [&PortId::ALL[..1], &PortId::ALL] {

@@ -80,6 +80,7 @@ fn busy_card(engine: Engine) -> Rig {
 }
 
 #[test]
+#[ignore = "slow: `make test` runs it"]
 fn a_card_is_adopted_after_a_kill_at_every_command() {
     on_each_engine(|engine| {
         let mut unharmed = busy_card(engine);
@@ -184,6 +185,7 @@ fn churn(rig: &mut Rig, rng: &mut SmallRng) -> Result<()> {
 }
 
 #[test]
+#[ignore = "slow: `make test` runs it"]
 fn a_crowded_card_is_adopted_after_kills_at_random() {
     on_each_engine(|engine| {
         let (mut rig, mut rng) = (busy_card(engine), SmallRng::seed_from_u64(5));

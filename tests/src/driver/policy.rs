@@ -27,6 +27,7 @@ fn edition(tenant: u8) -> Policy {
 }
 
 #[test]
+#[ignore = "slow: `make test` runs it"]
 fn a_kill_at_any_command_leaves_the_old_policy_or_the_new() {
     on_each_engine(|engine| {
         let kills = (0..).take_while(|&commands| kill_during_change(engine, commands)).count();

@@ -126,6 +126,7 @@ fn commands_that_wait_for_a_full_event_ring_finish() {
 }
 
 #[test]
+#[ignore = "slow: `make test` runs it"]
 fn all_three_ring_indices_wrap() {
     on_each_engine(|engine| {
         const FLOWS: u32 = 220;

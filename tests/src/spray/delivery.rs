@@ -129,6 +129,7 @@ fn both_ways_at_once_the_far_cards_flows_see_no_disorder() {
 }
 
 #[test]
+#[ignore = "slow: `make test` runs it"]
 fn a_small_card_sprays_too() {
     on_each_mix(Setup::SMALL, |rig| {
         rig.send(0, vec![send(0, 1).payload(512); 100]);

@@ -154,6 +154,7 @@ fn turning_spraying_off_under_load_drains_first() {
 }
 
 #[test]
+#[ignore = "slow: `make test` runs it"]
 fn only_a_change_of_what_is_sprayed_ends_a_pair() {
     let base = Setup::UNHURRIED;
     let with_a_rule =

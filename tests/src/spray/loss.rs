@@ -260,6 +260,7 @@ fn a_nic_that_pauses_slows_the_sender_and_loses_nothing() {
 }
 
 #[test]
+#[ignore = "slow: `make test` runs it"]
 fn a_backlog_slows_its_qp_only_if_the_nic_has_other_peers() {
     for has_others in [false, true] {
         on_each_engine(PATIENT, |rig| {

@@ -63,6 +63,7 @@ fn a_plain_frame_that_a_pause_holds_in_the_card_is_not_overtaken() {
 }
 
 #[test]
+#[ignore = "slow: `make test` runs it"]
 fn draining_one_card_under_load_makes_both_directions_plain() {
     on_each_mix(Setup::BRISK, |rig| {
         load_both_ways(rig, us(180));

@@ -103,6 +103,7 @@ fn recover(rig: &mut Rig) {
 }
 
 #[test]
+#[ignore = "slow: `make test` runs it"]
 fn no_content_wedges_a_card_or_leaks_a_cell() {
     for &engine in Engine::BUILT {
         let seeds = match (engine, soaking()) {

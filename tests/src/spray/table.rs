@@ -33,6 +33,7 @@ fn fill(rig: &mut Rig) -> u16 {
 }
 
 #[test]
+#[ignore = "slow: `make test` runs it"]
 fn a_busier_newcomer_takes_the_place_of_the_quietest_peer() {
     on_each_engine(Setup::SMALL, |rig| {
         let (newcomer, quietest) = (fill(rig), 5);
@@ -54,6 +55,7 @@ fn a_busier_newcomer_takes_the_place_of_the_quietest_peer() {
 }
 
 #[test]
+#[ignore = "slow: `make test` runs it"]
 fn a_newcomer_that_is_no_busier_passes_plain() {
     on_each_engine(Setup::SMALL, |rig| {
         let newcomer = fill(rig);

@@ -191,13 +191,13 @@ fn campaigns(sizes: impl Fn(u64) -> Sizes, seeds: std::ops::Range<u64>) {
 }
 
 #[test]
-#[cfg_attr(not(feature = "rtl"), ignore = "needs the RTL")]
+#[ignore = "slow: `make test` runs it"]
 fn random_traffic_on_the_small_core() {
     campaigns(|seed| Sizes { closed: seed % 2 == 1, ..Sizes::SMALL }, 0..24);
 }
 
 #[test]
-#[cfg_attr(not(feature = "rtl"), ignore = "needs the RTL")]
+#[ignore = "slow: `make test` runs it"]
 fn random_traffic_on_the_full_core() {
     campaigns(|_| Sizes::FULL, 100..124);
 }

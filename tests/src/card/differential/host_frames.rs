@@ -131,7 +131,7 @@ impl Hosts {
 }
 
 #[test]
-#[cfg_attr(not(feature = "rtl"), ignore = "needs the RTL")]
+#[ignore = "slow: `make test` runs it"]
 fn random_frames_to_and_from_pools_of_every_buffer_size() {
     let mut hosts = Hosts::new(Sizes::SMALL, 1);
     (0..if soaking() { 400 } else { 12 }).for_each(|_| hosts.round());
