@@ -1,14 +1,17 @@
 //! Marking by queue depth and by rate, and the card's own CNPs.
 
 use std::ops::Range;
+use std::time::Duration;
 
 use heddle_abi::PortId::{Fabric, Host};
 use heddle_abi::PriorityCounter::RxMarked;
+use heddle_abi::flow::TICK_SHIFT;
 use heddle_abi::headers::CONGESTION_EXPERIENCED;
+use heddle_abi::layout::width_of;
 use heddle_abi::opcode::CNP;
 use heddle_abi::policy::SourceOutcome;
 use heddle_abi::settings::{Marking, RateLimit};
-use heddle_abi::{Counter, Fate, Match, Policy, Qpn, Slot};
+use heddle_abi::{Counter, Fate, Match, Policy, Qpn, Record, Slot};
 use heddle_sim::traffic::Roce;
 
 use super::support::checker::{ALL_GOOD, inspect};
@@ -157,6 +160,21 @@ fn cnps_answer_only_marked_frames_of_paired_flows_and_keep_their_distance_in_eac
             assert!(own.windows(2).all(|pair| pair[1].at - pair[0].at > micros(3)));
         }
         assert_eq!(rig.total(Counter::NpCnpSent), cnps.len() as u64);
+    });
+}
+
+#[test]
+fn cnps_keep_their_distance_across_the_wrap_of_their_clock() {
+    let wrap = Duration::from_nanos(1 << (TICK_SHIFT as usize + width_of::<Record>("last_cnp")));
+    on_each_engine(|rig| {
+        notifying(rig, obeying(&[]), 50);
+        let packet = data(3, 60).marked();
+        pair(rig, &packet, 9);
+        for (at, cnps) in [(wrap - micros(10), 1), (wrap + micros(35), 0), (wrap + micros(45), 1)] {
+            rig.bench.advance(at - rig.bench.now());
+            rig.pass(&packet.build());
+            assert_eq!(rig.bench.take_made(Host).len(), cnps, "at {at:?}");
+        }
     });
 }
 

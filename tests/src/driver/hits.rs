@@ -91,6 +91,18 @@ fn counts_outlast_the_driver_and_an_unchanged_policy() {
 }
 
 #[test]
+fn a_rule_in_any_place_can_be_on_trial() {
+    on_each_engine(|engine| {
+        let (mut rig, mut rules) = (Rig::new(engine, paused()), by_qp(DROP));
+        rules.iter_mut().for_each(|rule| rule.outcome.count_only = true);
+        rig.set_rules(&rules).unwrap();
+        rig.send((0..2 * SECTION_ENTRIES).map(|n| request(key(n as u32 / 2), 0)));
+        assert_eq!(rig.bench.take_sent(PortId::Fabric).len(), 2 * SECTION_ENTRIES);
+        assert_eq!(rig.driver.rule_hits().unwrap(), [2; SECTION_ENTRIES]);
+    });
+}
+
+#[test]
 fn rules_on_trial_count_what_they_will_take() {
     const RULES: &str = "
         [[rule]]

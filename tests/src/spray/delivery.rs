@@ -1,13 +1,14 @@
 //! A NIC receives the very bytes that were sent, in order, though they took many paths.
 
 use std::collections::BTreeSet;
+use std::net::Ipv6Addr;
 use std::path::Path;
 
 use heddle_abi::PriorityCounter::TxPackets;
 use heddle_abi::headers::{ECN_CAPABLE, Ipv4, Ipv6, Udp, ether_type};
 use heddle_abi::sizes::{BEAT_BYTES, CELL_BYTES};
 use heddle_abi::spray::{Kind, PATHS, PORT_RANGE, Trailer};
-use heddle_abi::{Counter, PortId};
+use heddle_abi::{Counter, Fields, PortId};
 use heddle_driver::Counts;
 use heddle_driver::config::Config;
 use heddle_model::parse_headers;
@@ -160,4 +161,28 @@ fn any_priority_can_be_the_sprayed_one() {
             assert_eq!(sent, 20);
         });
     }
+}
+
+#[test]
+fn a_cards_messages_borrow_every_bit_of_the_nics_addresses() {
+    const HOST_BITS: u128 = 0xFF << 16;
+    on_each_engine(Setup { prefixes: &["::/0"], ..Setup::BRISK }, |rig| {
+        for bits in [u128::MAX / 3, !(u128::MAX / 3), 1 << 120] {
+            let [src, dst] = [0, 1].map(|host| Ipv6Addr::from(bits & !HOST_BITS | host << 16));
+            // Without the group bit.
+            let dst_mac = bits as u64 & 0xFEFF_FFFF_FFFF;
+            let frame = Roce { dst_mac, ..send_between(src, dst).vlan(bits as u16 & 0xFFF) };
+            rig.send(0, [frame.clone()]);
+            rig.assert_delivered();
+            ports_sprayed(rig, 0, 1);
+            for crossing in rig.crossings().iter() {
+                let like =
+                    if crossing.from == 0 { frame.clone() } else { frame.clone().reversed() };
+                let Fields { src, dst, vlan, .. } = crossing.fields();
+                assert_eq!((src, dst, vlan), (like.src, like.dst, like.key().vlan));
+                assert_eq!(crossing.frame[6 * crossing.from..][..6], dst_mac.to_be_bytes()[2..]);
+            }
+            rig.start_afresh();
+        }
+    });
 }

@@ -1,5 +1,6 @@
 //! A card's policy sees the NIC's frame, and never the wrapping.
 
+use heddle_abi::sizes::CELL_BYTES;
 use heddle_abi::spray::{Kind, Trailer};
 use heddle_abi::{Class, Fate, PortId, Qpn};
 use heddle_model::parse_headers;
@@ -82,6 +83,18 @@ fn each_card_mirrors_the_nics_frame_once_and_in_order() {
             let bth = parse_headers(sent, PortId::Host).offsets.bth;
             assert_eq!(kind_of(wrapped), Some(Kind::Data));
             assert_eq!(wrapped[bth..wrapped.len() - Trailer::BYTES], sent[bth..]);
+        }
+    });
+}
+
+#[test]
+fn the_far_cards_mirror_has_a_trailer_that_took_another_cell() {
+    on_each_engine(with("rule = [{ action = 'mirror' }]"), |rig| {
+        for length in [CELL_BYTES - Trailer::BYTES + 1, CELL_BYTES] {
+            rig.send(0, [send(0, 1).frame_length(length)]);
+            rig.assert_delivered();
+            let wrapped = rig.crossings().iter().rfind(|it| it.is(Kind::Data)).unwrap().clone();
+            assert_eq!(rig.driver(1).receive().unwrap().unwrap().to_vec(), wrapped.frame);
         }
     });
 }
