@@ -23,30 +23,45 @@ pub fn expand(list: &str, most: usize) -> Result<Vec<String>, String> {
 }
 
 fn expand_pattern(pattern: &str, most: usize) -> Result<Vec<String>, String> {
-    let (mut names, mut rest) = (vec![String::new()], pattern);
+    // What has only one choice waits in `fixed`, so that each pass over the names multiplies them.
+    let (mut names, mut fixed, mut rest) = (vec![String::new()], String::new(), pattern);
+    let mut longest = 0;
     loop {
         let (literal, bracketed) = rest.split_once('[').map_or((rest, None), |(a, b)| (a, Some(b)));
         if literal.contains(|it: char| it == ']' || it.is_whitespace() || it.is_control()) {
             return Err("a name has no spaces, and brackets only in pairs".into());
         }
-        if pattern.is_empty() || names.iter().any(|name| name.len() + literal.len() > LONGEST) {
+        fixed += literal;
+        if pattern.is_empty() || longest + fixed.len() > LONGEST {
             return Err(format!("a name has from 1 to {LONGEST} bytes"));
         }
-        names.iter_mut().for_each(|name| name.push_str(literal));
         let Some(bracketed) = bracketed else {
+            names.iter_mut().for_each(|name| name.push_str(&fixed));
             return if names.len() <= most { Ok(names) } else { Err(too_many()) };
         };
         let (ranges, after) = bracketed.split_once(']').ok_or("a bracket is not closed")?;
-        let ranges = ranges.split(',').map(range).collect::<Result<Vec<_>, _>>()?;
-        let count: u64 = ranges.iter().map(|(it, _)| u64::from(it.end() - it.start()) + 1).sum();
-        if count.saturating_mul(names.len() as u64) > most as u64 {
-            return Err(too_many());
+        let numbers = numbers(ranges, most / names.len())?;
+        rest = after;
+        if let [only] = &numbers[..] {
+            fixed += only;
+            continue;
         }
-        let numbers = ranges.into_iter().flat_map(|(it, width)| it.map(move |it| (it, width)));
-        let numbers = Vec::from_iter(numbers.map(|(number, width)| format!("{number:0width$}")));
-        let longer = names.iter().flat_map(|name| numbers.iter().map(move |it| name.clone() + it));
-        (names, rest) = (longer.collect(), after);
+        longest += fixed.len() + numbers.iter().map(String::len).max().unwrap_or(0);
+        let stems = names.iter().map(|name| name.clone() + &fixed);
+        let longer = stems.flat_map(|stem| numbers.iter().map(move |it| stem.clone() + it));
+        (names, fixed) = (longer.collect(), String::new());
     }
+}
+
+/// The numbers of one bracket, unless there are more than `most`.
+fn numbers(ranges: &str, most: usize) -> Result<Vec<String>, String> {
+    let ranges = ranges.split(',').map(range).collect::<Result<Vec<_>, _>>()?;
+    let count: u64 = ranges.iter().map(|(it, _)| u64::from(it.end() - it.start()) + 1).sum();
+    if count > most as u64 {
+        return Err(too_many());
+    }
+    let numbers = ranges.into_iter().flat_map(|(it, width)| it.map(move |it| (it, width)));
+    Ok(numbers.map(|(number, width)| format!("{number:0width$}")).collect())
 }
 
 fn too_many() -> String {
@@ -108,6 +123,14 @@ mod tests {
     fn ranges_multiply_and_keep_their_padding() {
         let names = expand("r[1-2]n[09-10, 7], login", 7).unwrap();
         assert_eq!(names.join(" "), "r1n09 r1n10 r1n7 r2n09 r2n10 r2n7 login");
+    }
+
+    #[test]
+    fn a_bracket_of_one_number_counts_toward_the_length() {
+        let names = |ones| expand(&format!("n[9-10]{}x[1-2]", "[1]".repeat(ones)), 4);
+        assert_eq!(names(2).unwrap(), ["n911x1", "n911x2", "n1011x1", "n1011x2"]);
+        assert_eq!(names(248).unwrap()[3].len(), LONGEST);
+        assert!(names(249).is_err());
     }
 
     #[test]

@@ -198,7 +198,11 @@ impl TryFrom<Value> for Name {
     type Error = String;
 
     fn try_from(value: Value) -> Result<Self, String> {
+        const LONGEST: usize = 255;
         match value.as_str().map(str::trim) {
+            Some(name) if name.len() > LONGEST => {
+                Err(format!("a name has at most {LONGEST} bytes"))
+            }
             Some(name) if !name.is_empty() && !name.contains(char::is_control) => {
                 Ok(Self(name.into()))
             }

@@ -9,6 +9,7 @@
 use std::collections::HashMap;
 
 use crate::fabric::topology::MAX_LINKS;
+use crate::fabric::topology::checks::MAX_NAME;
 use crate::fabric::topology::files::{Line, Mistake, quoted};
 
 /// The data rate of one lane, in Mb/s, after its line code.
@@ -66,6 +67,11 @@ pub(super) fn read<'a>(
     let (mut nodes, mut listings, mut current) = (HashMap::new(), HashMap::new(), None);
     for line in lines {
         let repeats = if let Some(node) = node(line) {
+            // Each of its ports is looked up by the one, and named after the other.
+            if node.id.len().max(node.description.len()) > MAX_NAME {
+                return Err(line
+                    .refuse(format!("a node's id and description have at most {MAX_NAME} bytes")));
+            }
             current = Some(node.id);
             nodes.insert(node.id, node).is_some()
         } else if let Some(node) = current.filter(|_| line.text.starts_with('[')) {
