@@ -6,6 +6,7 @@
 
 pub mod bus;
 pub mod config;
+pub mod message;
 pub mod units;
 
 mod counters;

@@ -2,10 +2,10 @@
 
 use std::cell::Cell;
 
-use heddle_driver::config::{Mistake, Prefix};
+use heddle_driver::config::{Mistake, Prefix, parse_document};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
-use toml::de::{DeTable, DeValue, ValueDeserializer};
+use toml::de::{DeValue, ValueDeserializer};
 use toml::{Spanned, Value};
 
 use super::layers::Layer;
@@ -88,7 +88,7 @@ pub struct Document<'a> {
 
 impl<'a> Document<'a> {
     pub fn read(text: &'a str) -> Result<Self, Mistake> {
-        let top = DeTable::parse(text)?.into_inner();
+        let top = parse_document(text)?.into_inner();
         let mut document = Self { layers: vec![Layer::of(&top)?], ..Self::default() };
         for (key, value) in top {
             match key.get_ref().as_ref() {

@@ -7,12 +7,13 @@ use heddle_abi::policy::SECTION_ENTRIES;
 use toml::Spanned;
 
 use super::MAX_BYTES;
+use crate::message::one_line;
 
 /// Why a configuration was refused.
 #[derive(Debug, thiserror::Error)]
 pub enum ConfigError {
     /// The file cannot be read as text.
-    #[error("{}: cannot read the configuration: {cause}", file.display())]
+    #[error("{}: cannot read the configuration: {cause}", one_line(file.display()))]
     Read {
         /// The file.
         file: PathBuf,
@@ -23,7 +24,7 @@ pub enum ConfigError {
     #[error("{}: a configuration has at most {MAX_BYTES} bytes: check the name", .0.display())]
     TooLong(PathBuf),
     /// The text is wrong, or asks for more than the card has.
-    #[error("{}:{line}:{column}: {cause}", file.display())]
+    #[error("{}:{line}:{column}: {}", file.display(), one_line(cause))]
     Invalid {
         /// The file.
         file: PathBuf,

@@ -7,6 +7,7 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 
 use super::error::{ConfigError, Mistake, Place};
+use super::parse_document;
 
 /// The longest configuration file.
 pub const MAX_BYTES: u64 = 1 << 20;
@@ -34,5 +35,6 @@ pub fn load_toml<T: DeserializeOwned>(file: &Path) -> Result<T, ConfigError> {
 pub fn parse_toml<T: DeserializeOwned>(text: &str, file: &Path) -> Result<T, ConfigError> {
     let text = unmarked(text);
     let refuse = |Mistake { offset, cause }| Place::find(file, text, offset).refuse(cause);
-    toml::from_str(text).map_err(|error| refuse(error.into()))
+    let document = parse_document(text).map_err(refuse)?;
+    T::deserialize(toml::Deserializer::from(document)).map_err(|error| refuse(error.into()))
 }

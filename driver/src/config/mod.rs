@@ -9,6 +9,7 @@ mod guards;
 mod listing;
 mod matches;
 mod neighbours;
+mod nesting;
 mod pattern;
 mod pfc;
 mod ports;
@@ -38,6 +39,7 @@ use error::{Place, fit};
 pub use file::{MAX_BYTES, load_toml, parse_toml, read_text, unmarked};
 pub use listing::ListedRule;
 use listing::Origin;
+pub use nesting::parse_document;
 pub use ports::{LARGEST_PATH_MTU, name as port_name, path_mtu};
 pub use qos::DSCPS;
 use tenants::Quota;
@@ -153,8 +155,7 @@ impl Config {
     /// Reads the text of a file. Errors call it `file`.
     pub fn parse(text: &str, file: &Path) -> Result<Self, ConfigError> {
         let text = unmarked(text);
-        let document =
-            DeTable::parse(text).map_err(|error| Mistake::from(error).refuse(file, text))?;
+        let document = parse_document(text).map_err(|mistake| mistake.refuse(file, text))?;
         Self::from_document(document, text, file)
     }
 

@@ -8,6 +8,7 @@ use toml::{Spanned, Value};
 use super::addresses::Prefix;
 use super::rule;
 use super::values::Number;
+use crate::message::one_line;
 
 /// The match that has no keys.
 const ALL: &str = "all";
@@ -15,6 +16,10 @@ const ALL: &str = "all";
 /// Reads a match whose keys and values are those of a `[[rule]]`, or `all`. The signs of TOML may
 /// stand between them. An error is the cause.
 pub fn parse_match(text: &str) -> Result<Tap, String> {
+    read_match(text).map_err(one_line)
+}
+
+fn read_match(text: &str) -> Result<Tap, String> {
     let is_gap = |letter: char| letter.is_whitespace() || "=,{}\"'".contains(letter);
     let words = Vec::from_iter(text.split(is_gap).filter(|word| !word.is_empty()));
     let pairs = match words.as_chunks() {

@@ -70,3 +70,18 @@ fn every_section_refuses_unknown_keys() {
         refused(&format!("{heading}\n^colour = 1"), "unknown field `colour`, expected");
     }
 }
+
+#[test]
+fn an_error_is_one_short_line_whatever_it_quotes() {
+    refused(r#"^"a\n\u001b" = 1"#, r"unknown field `a\n\u{1b}`");
+    let long = format!("port.host.mtu = {:?}", [1500; 10_000]);
+    let error = plan_for(&long, Sizes::FULL).unwrap_err();
+    assert!(error.len() < 1100 && error.ends_with("expected an MTU from 68 to 9216"), "{error}");
+}
+
+#[test]
+fn a_name_has_a_limit() {
+    let tenant = |bytes| format!("[[tenant]]\nvlan = 1\nname = ^'{}'", "n".repeat(bytes));
+    assert_eq!(plan(&tenant(255).replace('^', "")).tenants[0].name.len(), 255);
+    refused(&tenant(256), "a name has at most 255 bytes");
+}

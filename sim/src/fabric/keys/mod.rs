@@ -8,6 +8,8 @@ mod unit;
 
 use std::ops::RangeInclusive;
 
+use heddle_driver::message::one_line;
+
 use super::settings::Settings;
 pub use table::KEYS;
 use unit::Unit;
@@ -47,7 +49,7 @@ impl Key {
         KEYS.iter().find(|key| key.name == wanted).ok_or_else(|| {
             let likeness = |key: &Self| strsim::normalized_damerau_levenshtein(key.name, &wanted);
             let nearest = KEYS.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-            SettingsError::Key { key: name.into(), nearest: nearest.map_or("", |key| key.name) }
+            SettingsError::Key { key: one_line(name), nearest: nearest.map_or("", |key| key.name) }
         })
     }
 
@@ -67,17 +69,21 @@ impl Settings {
     pub fn preset(name: &str) -> Result<Self, SettingsError> {
         let mut presets = Self::PRESETS.into_iter();
         let found = presets.find(|(known, _)| known.eq_ignore_ascii_case(name.trim()));
-        found.map(|(_, preset)| preset).ok_or_else(|| SettingsError::Preset(name.into()))
+        found.map(|(_, preset)| preset).ok_or_else(|| SettingsError::Preset(one_line(name)))
     }
 
     /// Applies `key=value`. Call [`check`](Self::check) after the last.
     pub fn set(&mut self, assignment: &str) -> Result<(), SettingsError> {
-        let (name, text) =
-            assignment.split_once('=').ok_or_else(|| SettingsError::NoValue(assignment.into()))?;
+        let (name, text) = assignment
+            .split_once('=')
+            .ok_or_else(|| SettingsError::NoValue(one_line(assignment)))?;
         let (key, text) = (Key::named(name.trim())?, text.trim());
         let value = key.unit.read(text).filter(|value| key.range.contains(value));
-        let refusal =
-            || SettingsError::Value { key: key.name, value: text.into(), expected: key.expected() };
+        let refusal = || SettingsError::Value {
+            key: key.name,
+            value: one_line(text),
+            expected: key.expected(),
+        };
         (key.put)(self, value.ok_or_else(refusal)?);
         Ok(())
     }

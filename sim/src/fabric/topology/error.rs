@@ -3,6 +3,8 @@
 use std::io;
 use std::path::PathBuf;
 
+use heddle_driver::message::one_line;
+
 use super::MAX_FILE_BYTES;
 use super::generators::FORMS;
 
@@ -10,10 +12,10 @@ use super::generators::FORMS;
 #[derive(Debug, thiserror::Error)]
 pub enum TopologyError {
     /// A spec names no generator and no file.
-    #[error("{0:?} is neither a generator nor a file: give {FORMS}, or a topology file")]
+    #[error("{:?} is neither a generator nor a file: give {FORMS}, or a topology file", one_line(.0))]
     Unknown(String),
     /// A generator's sizes or options are wrong.
-    #[error("{spec:?}: {cause}")]
+    #[error("{:?}: {}", one_line(spec), one_line(cause))]
     Spec {
         /// As typed.
         spec: String,
@@ -21,7 +23,7 @@ pub enum TopologyError {
         cause: String,
     },
     /// A file could not be read.
-    #[error("cannot read {}: {cause}", file.display())]
+    #[error("cannot read {}: {cause}", one_line(file.display()))]
     Read {
         /// The file.
         file: PathBuf,
@@ -45,7 +47,7 @@ pub enum TopologyError {
     #[error("{0}")]
     Unfit(String),
     /// A link's name, or a change to it, is wrong.
-    #[error("link {typed:?}: {cause}")]
+    #[error("link {:?}: {}", one_line(typed), one_line(cause))]
     Link {
         /// As typed.
         typed: String,

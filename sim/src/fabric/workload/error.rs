@@ -3,6 +3,8 @@
 use std::io;
 use std::path::PathBuf;
 
+use heddle_driver::message::one_line;
+
 use super::pattern::names;
 use super::{MAX_MESSAGES, MAX_PARTS};
 use crate::fabric::options::OptionError;
@@ -14,7 +16,7 @@ pub enum WorkloadError {
     #[error("a workload has from 1 to {MAX_PARTS} parts, and this one has {0}")]
     Parts(usize),
     /// One of its parts is at fault.
-    #[error("workload `{spec}`: {fault}")]
+    #[error("workload `{}`: {}", one_line(spec), one_line(fault))]
     Part {
         /// The part, as it was typed.
         spec: String,
