@@ -9,6 +9,8 @@ mod driver;
 #[cfg(test)]
 mod fabric;
 #[cfg(test)]
+mod fuzz;
+#[cfg(test)]
 mod policy;
 #[cfg(test)]
 mod spray;

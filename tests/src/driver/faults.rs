@@ -8,8 +8,6 @@ use heddle_abi::registers::{Identity, RingSizes};
 use heddle_abi::{Command, Event, FlowId, Layout, Line, PortId, Register, Sizes, Slot, Status};
 use heddle_driver::{Buffers, Driver, Error, Options, Result};
 use heddle_sim::bench::{Bench, Engine};
-use rand::rngs::SmallRng;
-use rand::{Rng, SeedableRng};
 
 use super::frames::mirror;
 use super::pairing::{exchange, pair};
@@ -228,28 +226,4 @@ fn exercise(bench: &Bench) -> Result<()> {
     driver.counters()?.total();
     driver.events().for_each(drop);
     Ok(())
-}
-
-#[test]
-fn flipped_bits_never_panic_or_hang_the_driver() {
-    let fails = |&seed: &u64| {
-        let mut rig = Rig::new(Engine::Model, Options::default());
-        rig.set_rules(&[rule_for_qp(key(0).dest_qp, DROP), mirror(key(1))]).unwrap();
-        rig.play((0..20).map(|n| request(key(n), 0)).chain(exchange(1, pair(1))));
-        drop(rig.driver);
-        let [mut in_memory, mut in_registers] = [seed, !seed].map(SmallRng::seed_from_u64);
-        rig.bench.corrupt_dma_writes(move |_, line| {
-            if in_memory.random_ratio(1, 50) {
-                let words = if in_memory.random() { 1 } else { line.0.len() };
-                line.0[in_memory.random_range(0..words)] ^= 1 << in_memory.random_range(0..64);
-            }
-        });
-        rig.bench.corrupt_registers(move |_, value| {
-            value ^ u64::from(in_registers.random_ratio(1, 20)) << in_registers.random_range(0..64)
-        });
-        exercise(&rig.bench).is_err()
-    };
-    // Some flips are noticed, and some runs get to the end.
-    let failures = (0..2000).filter(fails).count();
-    assert!((100..1900).contains(&failures), "{failures} failures");
 }

@@ -7,7 +7,7 @@ mod failures;
 mod loss;
 mod policy;
 mod rerouting;
-mod rig;
+pub mod rig;
 mod starting;
 mod strays;
 mod table;

@@ -1,5 +1,6 @@
 //! Card-to-card frames that no peer's card has made.
 
+use heddle_abi::headers::MIN_FRAME;
 use heddle_abi::spray::life::{FIRST_BACKOFF, PROBES};
 use heddle_abi::spray::{FEEDBACK_BYTES, Kind, Trailer};
 use heddle_abi::{Counter, Fate, PortId};
@@ -10,7 +11,9 @@ use rand::{Rng, SeedableRng};
 
 use super::rig::frames::{load, send};
 use super::rig::{Crossing, Rig, Setup, on_cards, on_each_engine, us};
+use crate::card::support::random::Dice;
 use crate::card::support::soaking;
+use crate::fuzz;
 
 /// Sprays one frame from host 0 to host 1, and returns the first frame of each kind that it sent.
 fn samples(rig: &mut Rig) -> [Crossing; 3] {
@@ -78,7 +81,12 @@ fn mutate(crossing: &mut Crossing, random: &mut SmallRng) {
     };
     match random.random_range(0..10) {
         0 => flip(&mut crossing.frame, 0, length.min(64), random),
-        1 => crossing.frame.truncate(random.random_range(60..length)),
+        1 => {
+            let donor = crossing.frame.clone();
+            fuzz::mutate(&mut Dice::new(random.random()), &mut crossing.frame, &donor);
+            crossing.frame.resize(crossing.frame.len().max(MIN_FRAME), 0);
+            fuzz::mend_lengths(&mut crossing.frame);
+        }
         2 | 3 => flip(&mut crossing.frame, length - Trailer::BYTES, length, random),
         4 | 5 => flip(&mut crossing.frame, length.saturating_sub(FEEDBACK_BYTES), length, random),
         6 => crossing.edit_trailer(|it| it.kind = *Kind::ALL.choose(random).unwrap()),

@@ -128,3 +128,22 @@ fn the_numbers_are_those_of_the_kernels_header() {
     compiler.stdin.take().unwrap().write_all(source.as_bytes()).unwrap();
     assert!(compiler.wait().unwrap().success());
 }
+
+#[test]
+fn damaged_attributes_give_no_more_than_the_message_holds() {
+    let entries = [20, 30].map(|qp| attribute(ATTR_RES_QP_ENTRY, &numbers(&ours(qp))));
+    let whole = [attribute(ATTR_DEV_NAME, b"rxe0\0"), attribute(ATTR_RES_QP, &entries.concat())];
+    let read = |bytes: &[u8]| {
+        let entries = Attributes(bytes).all(ATTR_RES_QP).flat_map(|it| it.all(ATTR_RES_QP_ENTRY));
+        let qps = entries.filter_map(|entry| entry.number(ATTR_RES_LQPN));
+        qps.count() + usize::from(Attributes(bytes).text(ATTR_DEV_NAME).is_some())
+    };
+    let whole = whole.concat();
+    assert_eq!(read(&whole), 3);
+    for at in 0..whole.len() {
+        assert!(read(&whole[..at]) <= 1);
+        for byte in 0..=u8::MAX {
+            assert!(read(&[&whole[..at], &[byte], &whole[at + 1..]].concat()) <= 3);
+        }
+    }
+}

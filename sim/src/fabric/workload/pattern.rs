@@ -78,6 +78,11 @@ impl Pattern {
         Ok(Self { parts: specs.iter().map(read).collect::<Result<_, _>>()? })
     }
 
+    /// How many messages it draws. If chance decides, how many it draws on average.
+    pub fn messages(&self) -> u64 {
+        self.parts.iter().map(|part| part.traffic.messages()).sum()
+    }
+
     /// The files that the parts name.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
         let names = self.parts.iter().flat_map(|part| [part.spec.as_str(), split(&part.spec).1]);

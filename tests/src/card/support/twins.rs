@@ -174,7 +174,7 @@ impl Twins {
             ) => {
                 self.forgive_lag(&mut record.last_seen, like.last_seen);
                 let lag = record.last_cnp.wrapping_sub(like.last_cnp);
-                if u64::from(lag) & ones(width_of::<Record>("last_cnp")) <= self.lag.into() {
+                if u64::from(lag) & ones(width_of::<Record>("last_cnp")) <= u64::from(self.lag) {
                     record.last_cnp = like.last_cnp;
                 }
             }
