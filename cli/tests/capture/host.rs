@@ -1,13 +1,11 @@
 //! Cards with their agent, and what reads their captures.
 
 use std::io::Read;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use pcap_parser::{Block, OptionCode, parse_block_le};
-use serde_json::Value;
 
-use crate::folder::Folder;
-use crate::running::{Nic, Running};
+use crate::support::{Folder, Nic, Running};
 
 pub struct Host {
     /// A frame that either sends reaches the other.
@@ -32,12 +30,9 @@ impl Host {
 
     fn start(cards: &str, names: &str, config: &str) -> Self {
         let folder = Folder::of("capture").with("cards.toml", cards).with("heddle.toml", config);
-        let cards =
-            Running::start(heddle(&folder, "card --engine model --setup cards.toml"), "running");
+        let cards = Running::cards(&folder, "--engine model --setup cards.toml");
         let nics = ["0", "1"].map(|socket| Nic::plug(&folder, socket));
-        let agent = format!("agent {names} --config heddle.toml --socket agent");
-        let mut agent = Running::start(heddle(&folder, &agent), "card");
-        agent.expect_later("the dashboard is at");
+        let agent = Running::agent(&folder, &format!("{names} --config heddle.toml"), "card");
         Self { nics, agent: Some(agent), _cards: cards, folder }
     }
 
@@ -59,9 +54,7 @@ impl Host {
     }
 
     pub fn counter(&self, card: usize, port: &str, name: &str) -> u64 {
-        let output = heddle(&self.folder, "counters --socket agent --json").output().unwrap();
-        let counters: Value = serde_json::from_slice(&output.stdout).unwrap();
-        counters["cards"][card][port][name].as_u64().unwrap()
+        self.folder.ask("counters --socket agent")["cards"][card][port][name].as_u64().unwrap()
     }
 
     pub fn frames(&self, file: &str) -> Vec<Vec<u8>> {
@@ -79,24 +72,13 @@ impl Host {
 
     /// Each frame's fields, joined by commas.
     pub fn tshark(&self, file: &str, fields: &[impl AsRef<str>]) -> Vec<String> {
-        let mut tshark = Command::new("tshark");
-        tshark.current_dir(&self.folder.0).env("WIRESHARK_CONFIG_DIR", self.folder.0.path());
-        tshark.args(["-n", "-r", file, "-T", "fields", "-E", "separator=,"]);
-        tshark.args(fields.iter().flat_map(|field| ["-e", field.as_ref()]));
-        let output = tshark.output().expect("this test needs tshark");
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        String::from_utf8(output.stdout).unwrap().lines().map(String::from).collect()
+        let fields = fields.iter().flat_map(|field| ["-e", field.as_ref()]);
+        self.folder.tshark(file, ["-E", "separator=,"].into_iter().chain(fields))
     }
 
     pub fn frame_fields(&self, file: &str, fields: &str) -> Vec<String> {
         self.tshark(file, &Vec::from_iter(fields.split(' ').map(|it| format!("frame.{it}"))))
     }
-}
-
-fn heddle(folder: &Folder, arguments: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_heddle"));
-    command.current_dir(&folder.0).args(arguments.split(' '));
-    command
 }
 
 /// Reads until the first interface's frames and losses come to `expected`, or it has long

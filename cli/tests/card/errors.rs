@@ -1,7 +1,6 @@
 //! Set-ups and commands that are refused.
 
-use crate::folder::Folder;
-use crate::running::{Running, TWO_CARDS, order};
+use crate::support::{Folder, Running, TWO_CARDS, order};
 
 #[test]
 fn a_wrong_set_up_is_refused_with_its_cause() {

@@ -7,8 +7,7 @@ use heddle_abi::Psn;
 use heddle_abi::opcode::RC_SEND_ONLY;
 use heddle_sim::traffic::{Roce, ethernet};
 
-use crate::folder::Folder;
-use crate::running::{Nic, Running, TWO_CARDS, order};
+use crate::support::{Folder, Nic, Running, TWO_CARDS, order};
 
 const ONE_CARD: &str = "--host unix:a --fabric unix:b";
 
@@ -41,7 +40,7 @@ fn frames_cross_both_ways_and_are_captured() {
     cards.interrupt();
     let replay = Folder::of("replay").with("in.pcap", folder.read("out/card-fabric.pcap"));
     assert!(replay.run("in.pcap --engine model", 0).0.contains("43 read, 40 RoCEv2"));
-    assert_eq!(fs::read_dir(&folder.0).unwrap().count(), 1, "sockets are left");
+    assert_eq!(folder.files().len(), 1, "sockets are left");
 }
 
 #[test]

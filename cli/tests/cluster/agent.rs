@@ -4,7 +4,8 @@ use std::process::Stdio;
 
 use heddle_control::cluster::lab::Process;
 
-use crate::site::{Site, TERMS, assert_has, until};
+use super::site::{Site, TERMS};
+use crate::support::{assert_has, until};
 
 const AGENT: &str =
     "agent --card unix:card --socket agent --state state --name a1 --config etc/heddle.toml";
@@ -18,9 +19,9 @@ fn an_agent_joins_by_its_file_and_keeps_the_policy_when_it_restarts_alone() {
     site.store += &format!(" {}", site.certify("rack", "ca", "DNS:a.rack.heddle"));
     let controller = site.controller("a", &[&orchestrator]);
 
-    std::fs::create_dir(site.path("etc")).unwrap();
+    std::fs::create_dir(site.folder.path("etc")).unwrap();
     let tls = "tls = { ca = '../ca.pem', cert = '../a1.pem', key = '../a1.key' }";
-    site.write(
+    site.folder.write(
         "etc/heddle.toml",
         format!("[cluster]\nrack = 'a'\ncontrollers = ['{}']\n{tls}", controller.listen),
     );
@@ -28,15 +29,22 @@ fn an_agent_joins_by_its_file_and_keeps_the_policy_when_it_restarts_alone() {
     site.certify("a1", "ca", "DNS:a1.node.heddle");
 
     let start = |arguments| {
-        Process(site.heddle(arguments).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
+        Process(
+            site.folder
+                .heddle(arguments)
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap(),
+        )
     };
     let _card = start("card --engine model --pcie card");
-    until("the card", || site.path("card").exists());
+    until("the card", || site.folder.path("card").exists());
     let agent = start(AGENT);
     site.await_nodes(1);
     site.apply(3, TERMS, 0);
     let has_policy = || {
-        let status = site.heddle("status --socket agent --json").output().unwrap().stdout;
+        let status = site.folder.heddle("status --socket agent --json").output().unwrap().stdout;
         String::from_utf8(status).unwrap().contains(r#""cluster_revision":1"#)
     };
     assert!(has_policy());

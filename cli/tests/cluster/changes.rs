@@ -1,7 +1,8 @@
 //! Changes that pass, and changes that do not.
 
-use crate::node::{DEADLY, LOSSY, REJECTED};
-use crate::site::{Site, TERMS, assert_has, await_rules, document, until};
+use super::node::{DEADLY, LOSSY, REJECTED};
+use super::site::{Site, TERMS, await_rules, document};
+use crate::support::{assert_has, until};
 
 #[test]
 fn a_change_is_shown_tried_and_rolled_out_and_a_node_that_was_down_gets_it_later() {
@@ -16,7 +17,7 @@ fn a_change_is_shown_tried_and_rolled_out_and_a_node_that_was_down_gets_it_later
 
     drop(b2);
     site.await_nodes(3);
-    site.write("next.toml", format!("\u{feff}{}", document(2).replace('\n', "\r\n")));
+    site.folder.write("next.toml", format!("\u{feff}{}", document(2).replace('\n', "\r\n")));
     assert_has(
         &site.policy("diff next.toml", 0),
         "+[[policy.rule]] +action = 'drop' Touches 2 racks",

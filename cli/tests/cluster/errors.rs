@@ -1,13 +1,14 @@
 //! Bad input is refused before anything listens or calls.
 
-use crate::site::{Site, assert_has, document};
+use super::site::{Site, document};
+use crate::support::assert_has;
 
 #[test]
 fn bad_settings_are_named() {
     let site = Site::new();
     site.authority("ca");
     let rack = site.certify("rack", "ca", "DNS:a.rack.heddle");
-    site.write("empty", "");
+    site.folder.write("empty", "");
     let controller = "controller --rack a --http 127.0.0.1:0";
     for (arguments, cause) in [
         ("--listen 0.0.0.0:0", "0.0.0.0:0 is not on loopback: set up TLS"),
@@ -39,8 +40,8 @@ fn bad_settings_are_named() {
 #[test]
 fn a_bad_document_needs_no_orchestrator_to_be_refused() {
     let site = Site::new();
-    site.write("good.toml", document(1));
-    site.write("bad.toml", document(1).replace("action", "acton"));
+    site.folder.write("good.toml", document(1));
+    site.folder.write("bad.toml", document(1).replace("action", "acton"));
     assert_has(&site.policy("check good.toml", 0), "Racks: 2. Nodes: 4.");
     assert_has(&site.policy("expand good.toml a1", 0), "[[rule]]");
     assert_has(&site.policy("expand good.toml a9", 2), "has no node \"a9\"");

@@ -2,8 +2,9 @@
 
 use std::net::SocketAddr;
 
-use crate::proxy::Proxy;
-use crate::site::{Site, TERMS, assert_has, await_rules, document, until};
+use super::proxy::Proxy;
+use super::site::{Site, TERMS, await_rules, document};
+use crate::support::{assert_has, until};
 
 #[track_caller]
 fn await_leader(site: &Site, name: &str) {
@@ -117,7 +118,7 @@ fn nodes_keep_their_policy_while_all_is_down_and_when_the_store_is_empty() {
 
     first.process.terminate().unwrap();
     assert_eq!(first.exit_code(), Some(0));
-    assert!(!site.path("first").exists());
+    assert!(!site.folder.path("first").exists());
     proxy.cut(false);
     let site = Site { operator: "--orchestrator unix:second".into(), ..site };
     site.await_nodes(1);

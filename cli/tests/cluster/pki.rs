@@ -2,7 +2,8 @@
 
 use heddle_control::cluster::TlsFiles;
 
-use crate::site::Site;
+use super::site::Site;
+use crate::support::run;
 
 impl Site {
     fn openssl(&self, name: &str, arguments: &str) {
@@ -10,8 +11,7 @@ impl Site {
         let all = format!(
             "req -x509 {key} -subj /CN={name} -keyout {name}.key -out {name}.pem {arguments}"
         );
-        let output = self.command("openssl", &all).output().expect("openssl is installed");
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        run(&mut self.folder.program("openssl", &all), 0);
     }
 
     pub fn authority(&self, name: &str) {
@@ -27,7 +27,8 @@ impl Site {
     }
 
     pub fn tls_files(&self, name: &str) -> TlsFiles {
-        let [cert, key] = ["pem", "key"].map(|ending| self.path(&format!("{name}.{ending}")));
-        TlsFiles { ca: self.path("ca.pem"), cert, key }
+        let [cert, key] =
+            ["pem", "key"].map(|ending| self.folder.path(&format!("{name}.{ending}")));
+        TlsFiles { ca: self.folder.path("ca.pem"), cert, key }
     }
 }

@@ -8,8 +8,9 @@ use std::os::unix::fs::MetadataExt;
 use heddle_control::cluster::UplinkSettings;
 use heddle_control::cluster::lab::{LocalEtcd, free_addresses};
 
-use crate::node::Node;
-use crate::site::{Site, TERMS, assert_has, await_rules, until};
+use super::node::Node;
+use super::site::{Site, TERMS, await_rules};
+use crate::support::{assert_has, until};
 
 /// An operator's first frame to the orchestrator, whose layout no release may change.
 fn hello(protocol: u8, operator: &str) -> Vec<u8> {
@@ -55,11 +56,11 @@ fn with_tls_every_link_needs_a_certificate_of_the_cluster_for_its_role() {
     assert_has(&site.run(&format!("policy abort {above}"), 1), "only one end uses TLS");
 
     // `heddle` checks its own certificate, so another client must ask for more than it has.
-    site.write("hello", hello(1, "a1"));
+    site.folder.write("hello", hello(1, "a1"));
     let client =
         format!("s_client -quiet -connect {} -cert a1.pem -key a1.key", orchestrator.listen);
-    let input = File::open(site.path("hello")).unwrap();
-    let answer = site.command("openssl", &client).stdin(input).output().unwrap().stdout;
+    let input = File::open(site.folder.path("hello")).unwrap();
+    let answer = site.folder.program("openssl", &client).stdin(input).output().unwrap().stdout;
     assert_has(
         &String::from_utf8_lossy(&answer),
         "the certificate lacks the name a1.operator.heddle",
@@ -98,7 +99,7 @@ fn etcd_can_demand_a_certificate_and_a_password() {
     site.certify("client", "ca", "DNS:client");
     let files = [("trusted-ca", "ca.pem"), ("cert", "etcd.pem"), ("key", "etcd.key")];
     let [ca, cert, key] =
-        files.map(|(flag, file)| format!("--{flag}-file={}", site.path(file).display()));
+        files.map(|(flag, file)| format!("--{flag}-file={}", site.folder.path(file).display()));
     let url = format!("https://{address}");
     let flags = [&*ca, &cert, &key, "--client-cert-auth", "--bcrypt-cost=4"];
     let _etcd = LocalEtcd::start_at(vec![url.clone()], &flags).unwrap();
@@ -116,12 +117,17 @@ fn etcd_can_demand_a_certificate_and_a_password() {
         "auth enable",
     ] {
         until(step, || {
-            site.command("etcdctl", &format!("{etcdctl} {step}")).output().unwrap().status.success()
+            site.folder
+                .program("etcdctl", &format!("{etcdctl} {step}"))
+                .output()
+                .unwrap()
+                .status
+                .success()
         });
     }
 
-    site.write("right", "\u{feff}loom\r\n");
-    site.write("wrong", "warp\n");
+    site.folder.write("right", "\u{feff}loom\r\n");
+    site.folder.write("wrong", "warp\n");
     let anonymous = format!("--etcd {url} --etcd-ca ca.pem");
     let known =
         format!("{anonymous} --etcd-cert client.pem --etcd-key client.key --etcd-user heddle");
@@ -158,9 +164,9 @@ fn under_systemd_the_dashboards_key_goes_to_a_private_file_and_not_to_the_journa
         let arguments = format!("{name} {options} --etcd http://{silent}");
         assert_has(&site.role(&arguments).dashboard, "#key=");
 
-        fs::create_dir(site.path(name)).unwrap();
+        fs::create_dir(site.folder.path(name)).unwrap();
         let role = site.role_with(&arguments, &[("RUNTIME_DIRECTORY", name)]);
-        let file = site.path(name).join("dashboard");
+        let file = site.folder.path(name).join("dashboard");
         let address = fs::read_to_string(&file).unwrap();
         let key = address.trim().strip_prefix(&format!("http://{}/#key=", role.http)).unwrap();
         assert_eq!((key.len(), file.metadata().unwrap().mode() & 0o777), (32, 0o600));

@@ -4,28 +4,18 @@ use std::fs;
 use std::io::{BufRead, BufReader};
 use std::net::SocketAddr;
 use std::path::PathBuf;
-use std::process::{Command, Output, Stdio};
-use std::time::{Duration, Instant};
+use std::process::Stdio;
 
 use heddle_control::cluster::UplinkSettings;
 use heddle_control::cluster::lab::{LocalEtcd, Process};
 use serde_json::Value;
-use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
-use crate::node::Node;
+use super::node::Node;
+use crate::support::{Folder, run, until};
 
 /// Short enough for a test, and patient enough for a loaded machine.
 pub const TERMS: &str = "--watch 200ms --patience 120s";
-
-#[track_caller]
-pub fn until(awaited: &str, mut holds: impl FnMut() -> bool) {
-    let began = Instant::now();
-    while !holds() {
-        assert!(began.elapsed() < Duration::from_secs(120), "gave up waiting for {awaited}");
-        std::thread::sleep(Duration::from_millis(100));
-    }
-}
 
 pub fn document(rules: usize) -> String {
     let racks = "[[rack]]\nname = 'a'\nnodes = 'a[1-2]'\n\
@@ -60,7 +50,7 @@ impl Role {
 }
 
 pub struct Site {
-    pub folder: TempDir,
+    pub folder: Folder,
     pub runtime: Runtime,
     /// The arguments with which a role reaches its store, and an operator the orchestrators.
     pub store: String,
@@ -69,7 +59,7 @@ pub struct Site {
 
 impl Site {
     pub fn new() -> Self {
-        let (folder, runtime) = (TempDir::new().unwrap(), Runtime::new().unwrap());
+        let (folder, runtime) = (Folder::of("policy"), Runtime::new().unwrap());
         let operator = "--as ada --orchestrator unix:first,unix:second".into();
         Self { folder, runtime, store: String::new(), operator }
     }
@@ -79,31 +69,11 @@ impl Site {
         (Self { store: format!("--etcd {}", etcd.urls().join(",")), ..Self::new() }, etcd)
     }
 
-    pub fn path(&self, name: &str) -> PathBuf {
-        self.folder.path().join(name)
-    }
-
-    pub fn write(&self, name: &str, text: impl AsRef<[u8]>) {
-        fs::write(self.path(name), text).unwrap();
-    }
-
-    pub fn command(&self, program: &str, arguments: &str) -> Command {
-        let mut command = Command::new(program);
-        command.current_dir(&self.folder).args(arguments.split_whitespace());
-        command
-    }
-
-    pub fn heddle(&self, arguments: &str) -> Command {
-        self.command(env!("CARGO_BIN_EXE_heddle"), arguments)
-    }
-
     /// Standard output and then standard error, of a run that exits with `code`.
     #[track_caller]
     pub fn run(&self, arguments: &str, code: i32) -> String {
-        let Output { status, stdout, stderr } = self.heddle(arguments).output().unwrap();
-        let printed = String::from_utf8([stdout, stderr].concat()).unwrap();
-        assert_eq!(status.code(), Some(code), "{arguments}: {printed}");
-        printed
+        let (stdout, stderr) = run(&mut self.folder.heddle(arguments), code);
+        stdout + &stderr
     }
 
     #[track_caller]
@@ -113,13 +83,14 @@ impl Site {
 
     #[track_caller]
     pub fn apply(&self, rules: usize, arguments: &str, code: i32) -> String {
-        self.write("cluster.toml", document(rules));
+        self.folder.write("cluster.toml", document(rules));
         self.policy(&format!("apply cluster.toml {arguments}"), code)
     }
 
     /// Null if the command fails.
     pub fn json(&self, arguments: &str) -> Value {
-        let output = self.heddle(&format!("policy {arguments} --json {}", self.operator)).output();
+        let output =
+            self.folder.heddle(&format!("policy {arguments} --json {}", self.operator)).output();
         serde_json::from_slice(&output.unwrap().stdout).unwrap_or_default()
     }
 
@@ -142,9 +113,10 @@ impl Site {
 
     pub fn role_with(&self, arguments: &str, environment: &[(&str, &str)]) -> Role {
         let (log_file, log) =
-            tempfile::NamedTempFile::new_in(&self.folder).unwrap().keep().unwrap();
-        let mut command =
-            self.heddle(&format!("{arguments} --listen 127.0.0.1:0 --http 127.0.0.1:0 --json"));
+            tempfile::NamedTempFile::new_in(&self.folder.0).unwrap().keep().unwrap();
+        let mut command = self
+            .folder
+            .heddle(&format!("{arguments} --listen 127.0.0.1:0 --http 127.0.0.1:0 --json"));
         command.env_remove("RUNTIME_DIRECTORY").envs(environment.iter().copied());
         let mut process = Process(command.stdout(Stdio::piped()).stderr(log_file).spawn().unwrap());
         let mut line = String::new();
@@ -183,12 +155,6 @@ impl Site {
         self.await_nodes(4);
         ([a, b], nodes)
     }
-}
-
-#[track_caller]
-pub fn assert_has(text: &str, words: &str) {
-    let squeezed = Vec::from_iter(text.split_whitespace()).join(" ");
-    assert!(squeezed.contains(words), "{words:?} is not in:\n{text}");
 }
 
 #[track_caller]

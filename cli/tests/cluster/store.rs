@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use heddle_control::cluster::store::{Entry, Etcd, EtcdSettings, Memory, Store, StoreError};
 
-use crate::site::{Site, assert_has, until};
+use super::site::Site;
+use crate::support::{assert_has, until};
 
 const LONG: Duration = Duration::from_secs(600);
 
@@ -59,7 +60,8 @@ fn in_etcd_a_deposed_leader_cannot_write_and_a_delayed_write_undoes_nothing() {
 fn a_record_of_a_later_format_is_refused_and_left_alone() {
     let (site, etcd) = Site::with_etcd(1);
     let etcdctl = |arguments| {
-        site.command("etcdctl", &format!("--endpoints {} {arguments}", etcd.urls()[0]))
+        site.folder
+            .program("etcdctl", &format!("--endpoints {} {arguments}", etcd.urls()[0]))
             .output()
             .unwrap()
     };

@@ -1,8 +1,6 @@
 //! What goes up the links, and the questions that come down.
 
 use std::future::pending;
-use std::io::{Read, Write};
-use std::net::{SocketAddr, TcpStream};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -14,14 +12,14 @@ use heddle_control::sharing::{Client, Listing, SchedulerReport, Wait};
 use heddle_scheduler::policy::deadlock::Cause;
 use heddle_scheduler::report::Identity;
 
-use crate::node::Node;
-use crate::site::{Site, TERMS, assert_has, document, until};
+use super::node::Node;
+use super::site::{Role, Site, TERMS, document};
+use crate::support::{assert_has, http_get, until};
 
-fn metrics(address: SocketAddr) -> String {
-    let (mut stream, mut page) = (TcpStream::connect(address).unwrap(), String::new());
-    write!(stream, "GET /metrics HTTP/1.0\r\nHost: {address}\r\n\r\n").unwrap();
-    stream.read_to_string(&mut page).unwrap();
-    page.split_once("\r\n\r\n").unwrap().1.into()
+impl Role {
+    fn metrics(&self) -> String {
+        http_get(&self.http.to_string(), "/metrics", "")
+    }
 }
 
 #[test]
@@ -34,10 +32,11 @@ fn leaders_and_standbys_serve_metrics_that_promtool_accepts() {
     for (role, line) in
         [(&first, "heddle_policy_revision 1"), (&a, "node=\"a2\""), (&second, "heddle_leader 0")]
     {
-        until(line, || metrics(role.http).contains(line));
-        site.write("page", metrics(role.http));
-        let page = std::fs::File::open(site.path("page")).unwrap();
-        let checked = site.command("promtool", "check metrics").stdin(page).output().unwrap();
+        until(line, || role.metrics().contains(line));
+        site.folder.write("page", role.metrics());
+        let page = std::fs::File::open(site.folder.path("page")).unwrap();
+        let checked =
+            site.folder.program("promtool", "check metrics").stdin(page).output().unwrap();
         assert!(checked.status.success(), "{}", String::from_utf8_lossy(&checked.stderr));
     }
 }
@@ -47,7 +46,7 @@ fn a_cluster_in_one_process_answers_a_drill_down_from_its_top() {
     let (site, store) = (Site::new(), Memory::default());
     let (top, controller) = site.runtime.block_on(async {
         let (settings, log): (_, Log) = (RoleSettings::default(), Arc::new(|_| ()));
-        let socket = site.path("first");
+        let socket = site.folder.path("first");
         let orchestrator =
             Orchestrator::bind(settings.clone(), Some(&socket), log.clone()).await.unwrap();
         let above = vec![orchestrator.address().into()];
@@ -80,7 +79,8 @@ fn schedulers_in_two_racks_are_listed_given_a_budget_and_found_deadlocked() {
     let (site, _etcd) = Site::with_etcd(1);
     let orchestrator = site.orchestrator("first");
     let (_controllers, nodes) = site.racks(&[&orchestrator]);
-    site.write("cluster.toml", document(1).replace("name = 'a'", "name = 'a'\nqp_budget = 10"));
+    site.folder
+        .write("cluster.toml", document(1).replace("name = 'a'", "name = 'a'\nqp_budget = 10"));
     site.policy(&format!("apply cluster.toml {TERMS}"), 0);
 
     let (here, there) = (Identity::draw(), Identity::draw());

@@ -7,7 +7,7 @@ use std::process::Command;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::running::HEDDLE;
+use crate::support::HEDDLE;
 
 const PACKAGING: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../packaging");
 const ROLES: [&str; 3] = ["agent", "controller", "orchestrator"];

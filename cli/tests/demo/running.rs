@@ -1,15 +1,13 @@
 //! A running demo, as its user has it.
 
-use std::io::{BufRead, BufReader, Lines, Read, Write};
-use std::net::TcpStream;
+use std::fs;
+use std::io::{BufRead, BufReader, Lines};
 use std::process::{Child, ChildStderr, Command, Stdio};
-use std::time::{Duration, Instant};
-use std::{fs, thread};
 
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub const HEDDLE: &str = env!("CARGO_BIN_EXE_heddle");
+use crate::support::{HEDDLE, http_get, signal, until};
 
 pub struct Demo {
     child: Child,
@@ -52,28 +50,17 @@ impl Demo {
     pub fn get(&mut self, path: &str) -> String {
         let line = self.line_with("Dashboard: http://127.0.0.1:");
         let (host, key) = line.split_once("//").unwrap().1.split_once("/#key=").unwrap();
-        let (mut server, mut page) = (TcpStream::connect(host).unwrap(), String::new());
-        write!(
-            server,
-            "GET {path} HTTP/1.0\r\nHost: {host}\r\nAuthorization: Bearer {key}\r\n\r\n"
-        )
-        .unwrap();
-        server.read_to_string(&mut page).unwrap();
-        page
+        http_get(host, path, &format!("Authorization: Bearer {key}\r\n"))
     }
 
-    pub fn wait_until(&mut self, what: &str, is_so: impl Fn(&mut Self) -> bool) {
-        let began = Instant::now();
-        while !is_so(self) {
-            assert!(began.elapsed() < Duration::from_secs(180), "never: {what}");
-            thread::sleep(Duration::from_millis(250));
-        }
+    #[track_caller]
+    pub fn wait_until(&mut self, awaited: &str, holds: impl Fn(&mut Self) -> bool) {
+        until(awaited, || holds(self));
     }
 
     /// Sends Ctrl-C, which must end it well and leave no file. Returns its events.
     pub fn interrupt(mut self) -> Vec<Value> {
-        let kill = format!("kill -INT {}", self.child.id());
-        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        signal(&self.child, "INT");
         let record: Value = serde_json::from_reader(self.child.stdout.take().unwrap()).unwrap();
         assert!(self.child.wait().unwrap().success());
         assert_eq!(fs::read_dir(&self.folder).unwrap().count(), 0);

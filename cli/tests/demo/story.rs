@@ -1,11 +1,11 @@
 //! The demo from its start to Ctrl-C.
 
 use std::net::TcpListener;
-use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::running::{Demo, HEDDLE};
+use super::running::Demo;
+use crate::support::Folder;
 
 fn list(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().unwrap_or_else(|| panic!("{value}")).iter()
@@ -69,8 +69,7 @@ fn it_refuses_a_port_that_is_taken_and_a_fault_too_short_to_see() {
     for (option, code, cause) in
         [(&*listen, 1, "cannot serve the dashboard"), ("--degraded=5ms", 2, "at least 1s")]
     {
-        let output = Command::new(HEDDLE).args(["demo", option]).output().unwrap();
-        assert_eq!(output.status.code(), Some(code));
-        assert!(String::from_utf8_lossy(&output.stderr).contains(cause), "{output:?}");
+        let (_, said) = Folder::of("demo").run(option, code);
+        assert!(said.contains(cause), "{said}");
     }
 }

@@ -2,7 +2,7 @@
 
 use heddle_control::doctor::{Diagnosis, Verdict};
 
-use crate::host_with;
+use super::host_with;
 
 #[test]
 fn the_host_alone_is_checked_and_a_warning_is_no_failure() {

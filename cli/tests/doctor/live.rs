@@ -1,7 +1,7 @@
 //! Symptoms that simulated cards really have.
 
 use std::io::{BufRead, BufReader};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -9,11 +9,9 @@ use heddle_abi::Psn;
 use heddle_abi::opcode::RC_SEND_ONLY;
 use heddle_control::doctor::{Diagnosis, Finding, Verdict};
 use heddle_sim::traffic::{Roce, ethernet, pfc};
-use serde_json::Value;
 
-use crate::folder::Folder;
-use crate::host_with;
-use crate::running::{Nic, Running};
+use super::host_with;
+use crate::support::{Folder, Nic, Running, order};
 
 const ONE_CARD: &str = "card.a = { host = 'unix:a', fabric = 'unix:b', pcie = 'pcie' }";
 const LOSSLESS: &str = "qos.dscp2prio = { 26 = 3, 48 = 6 }\npfc.priorities = [3]\n";
@@ -26,27 +24,13 @@ struct Clinic {
     folder: Folder,
 }
 
-fn heddle(folder: &Folder, arguments: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_heddle"));
-    command.current_dir(&folder.0).args(arguments.split(' '));
-    command
-}
-
 impl Clinic {
     fn open(setup: &str, config: &str) -> Self {
         let folder = host_with("6.1.0").with("cards.toml", setup).with("heddle.toml", config);
-        let cards = "card --setup cards.toml --engine model --control control";
-        let cards = Running::start(heddle(&folder, cards), "running");
-        let agent = "agent --card unix:pcie --config heddle.toml --socket agent";
-        let mut agent = Running::start(heddle(&folder, agent), "driving");
-        agent.expect_later("dashboard is at");
+        let cards = Running::cards(&folder, "--setup cards.toml --engine model");
+        let agent = Running::agent(&folder, "--card unix:pcie --config heddle.toml", "driving");
         let ends = ["a", "b"].map(|socket| Nic::plug(&folder, socket));
         Self { ends, _agent: agent, _cards: cards, folder }
-    }
-
-    fn ask(&self, arguments: &str) -> Value {
-        let output = heddle(&self.folder, arguments).arg("--json").output().unwrap();
-        serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"))
     }
 
     /// The first finding of a check, from a watch that has begun before `events` do.
@@ -143,7 +127,7 @@ fn a_cut_path_is_named_by_a_five_tuple_that_lost_frames() {
     let mut traffic =
         || clinic.cross(Vec::from_iter(psns.by_ref().take(300).map(data)).into_iter());
     let paths = || {
-        let status = clinic.ask("status --socket agent");
+        let status = clinic.folder.ask("status --socket agent");
         status["cards"][0]["pairs"][0]["paths"].as_array().unwrap().clone()
     };
     traffic();
@@ -152,9 +136,9 @@ fn a_cut_path_is_named_by_a_five_tuple_that_lost_frames() {
     let (mut cut, mut losers) = (0, Vec::new());
     let sick = clinic.finding_once("sick-path", Verdict::Warning, || {
         let before = paths();
-        clinic.ask(&format!("card --control control cut {cut}"));
+        order(&clinic.folder, &format!("cut {cut}"));
         traffic();
-        clinic.ask(&format!("card --control control mend {cut}"));
+        order(&clinic.folder, &format!("mend {cut}"));
         let lost = before.iter().zip(paths()).filter(|(was, is)| was["repairs"] != is["repairs"]);
         losers =
             lost.map(|(was, _)| format!("udp 10.0.0.1:{} > 10.0.0.2:4797", was["port"])).collect();

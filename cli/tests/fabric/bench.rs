@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::Folder;
+use crate::support::Folder;
 
 #[test]
 fn a_chosen_case_is_measured_beside_ecmp() {

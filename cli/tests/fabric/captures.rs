@@ -1,23 +1,21 @@
 //! A saved link, as Wireshark decodes it.
 
 use std::collections::BTreeSet;
-use std::process::Command;
 
-use crate::{Folder, SMALL, tool};
+use super::SMALL;
+use crate::support::Folder;
 
 const INCAST: &str = "--topology leaf-spine:1x0x5 --workload incast:1MB --set buffer=2MB";
 
 /// A field of each frame that a display filter passes.
 fn decode(folder: &Folder, file: &str, filter: &str, field: &str) -> Vec<String> {
-    let mut tshark = Command::new("tshark");
-    tshark.current_dir(&folder.0).env("WIRESHARK_CONFIG_DIR", folder.0.path());
-    tshark.args(["-n", "-o", "ip.check_checksum:TRUE", "-r", file, "-Y", filter]);
-    tool(tshark.args(["-T", "fields", "-e", field])).0.lines().map(String::from).collect()
+    folder.tshark(file, ["-o", "ip.check_checksum:TRUE", "-Y", filter, "-e", field])
 }
 
 #[test]
 fn an_incast_decodes_as_roce_and_pfc_with_and_without_plain_cards() {
-    let folder = Folder::new().with("plain.toml", "pfc.priorities = [3]\nqos.trust = \"dscp\"");
+    let folder =
+        Folder::of("fabric").with("plain.toml", "pfc.priorities = [3]\nqos.trust = \"dscp\"");
     let results = folder.json(&format!("{INCAST} --config plain.toml --pcap host1=link.pcap"));
     assert_eq!(folder.files(), ["link-ecmp-1.pcap", "link-heddle-1.pcap", "plain.toml"]);
     for (run, file) in folder.files()[..2].iter().enumerate() {
@@ -37,7 +35,7 @@ fn an_incast_decodes_as_roce_and_pfc_with_and_without_plain_cards() {
 
 #[test]
 fn sprayed_frames_decode_as_udp_from_many_ports() {
-    let folder = Folder::new();
+    let folder = Folder::of("fabric");
     folder.run(&format!("{INCAST} --balance heddle --pcap host1=link.pcap"), 0);
     let data = "ip.src == 10.0.0.2 && udp.dstport == 4797 && udp.length > 4096";
     assert!(BTreeSet::from_iter(decode(&folder, "link.pcap", data, "udp.srcport")).len() >= 16);
@@ -47,7 +45,7 @@ fn sprayed_frames_decode_as_udp_from_many_ports() {
 
 #[test]
 fn a_capture_shows_the_verb_and_each_qp() {
-    let folder = Folder::new();
+    let folder = Folder::of("fabric");
     folder.run(&format!("{SMALL} --balance ecmp --verb read --qps 3 --pcap 0=link.pcap"), 0);
     let requests = "infiniband.bth.opcode == 12";
     let lengths = decode(&folder, "link.pcap", requests, "infiniband.reth.dmalen");

@@ -1,10 +1,11 @@
 //! Bad input is refused with its cause, and leaves no file behind.
 
-use crate::{Folder, SMALL};
+use super::SMALL;
+use crate::support::Folder;
 
 #[test]
 fn a_bad_option_is_refused_with_its_cause() {
-    let folder = Folder::new();
+    let folder = Folder::of("fabric");
     for (options, cause) in [
         ("--balance flowlet", "ecmp, heddle, packet-spray"),
         ("--qps 0", "1..=4096"),
@@ -47,7 +48,8 @@ fn no_output_replaces_an_input() {
         ("sizes", "0 0\n1000 100\n", "the workload"),
         ("cards", "", "the configuration"),
     ];
-    let folder = files.iter().fold(Folder::new(), |folder, file| folder.with(file.0, file.1));
+    let folder =
+        files.iter().fold(Folder::of("fabric"), |folder, file| folder.with(file.0, file.1));
     let inputs = "--topology net --workload flows --workload poisson:sizes,for=1us \
                   --config cards --balance heddle";
     for (name, contents, role) in files {
@@ -63,13 +65,13 @@ fn no_output_replaces_an_input() {
 fn a_report_that_cannot_be_made_is_refused_before_the_runs() {
     let endless = "--topology leaf-spine:2x2x2 --workload permutation:1TB";
     for (file, cause) in [("absent/r", "cannot write"), (".", "directory"), ("-", "needs a file")] {
-        let message = Folder::new().refusal(&format!("{endless} --report {file}"));
+        let message = Folder::of("fabric").refusal(&format!("{endless} --report {file}"));
         assert!(message.contains(cause), "{message}");
     }
 }
 
 #[test]
 fn a_full_disk_loses_the_report_but_not_the_results() {
-    let (text, message) = Folder::new().run(&format!("{SMALL} --report /dev/full"), 1);
+    let (text, message) = Folder::of("fabric").run(&format!("{SMALL} --report /dev/full"), 1);
     assert!(text.contains("Makespan") && message.contains("cannot write /dev/full"), "{message}");
 }

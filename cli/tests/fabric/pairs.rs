@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::Folder;
+use crate::support::Folder;
 
 /// Host 0 sends 250 packets to host 2, on the other leaf.
 const ONE_WAY: &str = "--topology leaf-spine:2x2x2 --workload incast:1024000,from=0,to=2";
@@ -14,7 +14,7 @@ fn sum(pair: &Value, pointer: &str) -> f64 {
 
 #[test]
 fn the_paths_account_for_what_was_sent_and_change_no_result() {
-    let folder = Folder::new();
+    let folder = Folder::of("fabric");
     let lossy = format!("{ONE_WAY} --link leaf0-spine0:loss=10%");
     let [mut near, far] = [0, 2].map(|host| folder.json(&format!("{lossy} --pairs {host}")));
     let (sender, receiver) = (&near["runs"][1]["pairs"][0], &far["runs"][1]["pairs"][0]);
@@ -32,7 +32,7 @@ fn the_paths_account_for_what_was_sent_and_change_no_result() {
 
 #[test]
 fn the_table_has_a_row_for_the_pair_and_for_each_path() {
-    let folder = Folder::new();
+    let folder = Folder::of("fabric");
     let (text, _) = folder.run(&format!("{ONE_WAY} --pairs 0"), 0);
     let rows = Vec::from_iter(text.lines().filter(|line| line.starts_with("10.0.0.3")));
     assert!(text.contains("Pairs of host0, on seed 1:") && rows.len() == 17, "{text}");

@@ -3,7 +3,7 @@
 use std::os::unix::fs::MetadataExt;
 use std::process::Command;
 
-use crate::{Folder, tool};
+use crate::support::{Folder, run};
 
 const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --disable-sync \
     --disable-background-networking --disable-component-update --enable-logging=stderr \
@@ -22,7 +22,7 @@ impl Page {
         if home.metadata().unwrap().uid() == 0 {
             chromium.arg("--no-sandbox");
         }
-        let (document, log) = tool(chromium.arg(home.join("report.html")));
+        let (document, log) = run(chromium.arg(home.join("report.html")), 0);
         // An exception shows here, and so does any load that the page's policy blocks.
         assert!(!log.contains(":CONSOLE"), "{log}");
         let pieces = document.split("</script>");
@@ -42,7 +42,7 @@ impl Page {
 
 #[test]
 fn every_chart_is_drawn_and_the_tables_are_the_terminals() {
-    let folder = Folder::new();
+    let folder = Folder::of("fabric");
     let arguments = "--topology leaf-spine:4x2x2 --workload permutation:200KB --seeds 3";
     let page = Page::of(&folder, arguments);
     // A bar, an ideal and three seeds for each balancer.
@@ -70,7 +70,7 @@ fn every_chart_is_drawn_and_the_tables_are_the_terminals() {
 fn names_stay_text() {
     let name = "</script><b>$$x$$&lt;";
     let subnet = include_str!("../../../sim/fabrics/ibnetdiscover-two-rails.txt");
-    let folder = Folder::new().with("<i>net", subnet.replace("gpu", name));
+    let folder = Folder::of("fabric").with("<i>net", subnet.replace("gpu", name));
     let page = Page::of(&folder, "--topology <i>net --workload incast:10KB --balance ecmp");
     let shown = "&lt;/script&gt;&lt;b&gt;$$x$$&amp;lt;1 mlx5_0</text>";
     assert!(page.figure("traffic").contains(shown));
@@ -79,7 +79,7 @@ fn names_stay_text() {
 
 #[test]
 fn a_stopped_run_of_sixteen_thousand_hosts_makes_a_small_page() {
-    let folder = Folder::new();
+    let folder = Folder::of("fabric");
     let arguments = "--topology fat-tree:40 --workload permutation:1KB --balance ecmp --until 12us";
     let page = Page::of(&folder, arguments);
     assert!(folder.read("report.html").len() < 6_000_000);

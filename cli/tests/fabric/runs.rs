@@ -5,7 +5,8 @@ use heddle_sim::fabric::keys::KEYS;
 use heddle_sim::fabric::settings::Settings;
 use serde_json::{Value, json};
 
-use crate::{Folder, SMALL};
+use super::SMALL;
+use crate::support::Folder;
 
 fn column(results: &Value, key: &str) -> Value {
     results["runs"].as_array().unwrap().iter().map(|run| run.get(key).unwrap().clone()).collect()
@@ -17,7 +18,7 @@ fn number(results: &Value, run: usize, key: &str) -> f64 {
 
 #[test]
 fn each_run_has_the_keys_that_scripts_use() {
-    let results = Folder::new().json(&format!("{SMALL} --seeds 2"));
+    let results = Folder::of("fabric").json(&format!("{SMALL} --seeds 2"));
     assert_eq!(column(&results, "balance"), json!(["ecmp", "ecmp", "heddle", "heddle"]));
     assert_eq!(column(&results, "seed"), json!([1, 2, 1, 2]));
     for key in ["reordered", "retransmitted", "dropped", "unfinished"] {
@@ -32,7 +33,7 @@ fn each_run_has_the_keys_that_scripts_use() {
 
 #[test]
 fn a_run_depends_only_on_its_balancer_and_seed() {
-    let folder = Folder::new();
+    let folder = Folder::of("fabric");
     let all = format!("{SMALL} --balance packet-spray,ECMP,ecmp --seed 5 --seeds 3");
     let results = folder.json(&format!("{all} --jobs 1"));
     assert_eq!(folder.json(&format!("{all} --jobs 4")), results);
@@ -43,7 +44,7 @@ fn a_run_depends_only_on_its_balancer_and_seed() {
 
 #[test]
 fn the_table_has_the_mean_and_the_range_of_the_runs() {
-    let folder = Folder::new();
+    let folder = Folder::of("fabric");
     let arguments =
         "--topology leaf-spine:4x4x4 --workload permutation:100KB --balance ecmp --seeds 6";
     let results = folder.json(arguments);
@@ -61,7 +62,7 @@ fn the_table_has_the_mean_and_the_range_of_the_runs() {
 
 #[test]
 fn the_options_of_a_scenario_reach_the_run() {
-    let folder = Folder::new();
+    let folder = Folder::of("fabric");
     let flow = |options: &str, key: &str| {
         let flow = "--topology leaf-spine:2x2x2 --workload flow:400KB --balance ecmp";
         number(&folder.json(&format!("{flow} {options}")), 0, key)
@@ -76,7 +77,8 @@ fn the_options_of_a_scenario_reach_the_run() {
 
 #[test]
 fn a_run_that_is_stopped_claims_no_makespan() {
-    let (folder, arguments) = (Folder::new(), format!("{SMALL} --balance ecmp --until 10us"));
+    let (folder, arguments) =
+        (Folder::of("fabric"), format!("{SMALL} --balance ecmp --until 10us"));
     assert_eq!(column(&folder.json(&arguments), "unfinished"), json!([4]));
     let (text, _) = folder.run(&arguments, 0);
     let row = text.lines().find(|line| line.starts_with("ecmp")).unwrap();
@@ -88,7 +90,7 @@ fn a_run_that_is_stopped_claims_no_makespan() {
 fn a_deadlock_is_named_by_its_cycle() {
     let links = (0..5).flat_map(|n| [(n, 5 + n), (5 + n, 5 + (n + 1) % 5)]);
     let links: String = links.map(|(a, b)| format!("{a} {b} 100Gbps 1us 0\n")).collect();
-    let folder = Folder::new().with("ring", format!("10 5 10\n5 6 7 8 9\n{links}"));
+    let folder = Folder::of("fabric").with("ring", format!("10 5 10\n5 6 7 8 9\n{links}"));
     let arguments = "--topology ring --workload permutation:20MB,shift=2 --balance ecmp \
                      --set kmin=1GB,kmax=1GB";
     let (text, _) = folder.run(arguments, 0);
@@ -99,7 +101,8 @@ fn a_deadlock_is_named_by_its_cycle() {
 
 #[test]
 fn only_the_chosen_hosts_have_cards() {
-    let folder = Folder::new().with("drop.toml", "[[rule]]\nmatch = {}\naction = \"drop\"\n");
+    let folder =
+        Folder::of("fabric").with("drop.toml", "[[rule]]\nmatch = {}\naction = \"drop\"\n");
     let unfinished = |cards: &str| {
         let flow = "--topology leaf-spine:2x2x2 --workload flow:1KB,from=3,to=0";
         column(&folder.json(&format!("{flow} --config drop.toml --cards {cards}")), "unfinished")
@@ -110,7 +113,7 @@ fn only_the_chosen_hosts_have_cards() {
 
 #[test]
 fn cards_on_the_rtl_work_or_are_refused() {
-    let (folder, arguments) = (Folder::new(), format!("{SMALL} --cards 0-2 --rtl-cards 1"));
+    let (folder, arguments) = (Folder::of("fabric"), format!("{SMALL} --cards 0-2 --rtl-cards 1"));
     if !Engine::BUILT.contains(&Engine::Rtl) {
         return assert!(folder.refusal(&arguments).contains("no RTL engine"));
     }
@@ -121,7 +124,7 @@ fn cards_on_the_rtl_work_or_are_refused() {
 
 #[test]
 fn links_that_suit_no_card_leave_only_ecmp_by_default() {
-    let (folder, arguments) = (Folder::new(), format!("{SMALL} --link all:rate=400G"));
+    let (folder, arguments) = (Folder::of("fabric"), format!("{SMALL} --link all:rate=400G"));
     assert_eq!(column(&folder.json(&arguments), "balance"), json!(["ecmp"]));
     assert!(folder.run(&arguments, 0).1.contains("only ecmp is run"));
     assert!(folder.refusal(&format!("{arguments} --balance heddle")).contains("100 Gb/s"));

@@ -2,7 +2,8 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::{U55C, Workshop, assert_has, edited};
+use super::{U55C, Workshop, edited};
+use crate::support::assert_has;
 
 #[test]
 fn a_build_that_meets_timing_can_be_flashed() {

@@ -2,7 +2,8 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::process::Command;
 
-use crate::{U55C, Workshop, assert_has, edited};
+use super::{U55C, Workshop, edited};
+use crate::support::assert_has;
 
 const PART: &str = "xcu55c-fsvh2892-2L-e";
 const OTHER_PART: &str = "xcvu9p-flga2104-2L-e";

@@ -1,6 +1,7 @@
 use serde_json::Value;
 
-use crate::{Workshop, assert_has};
+use super::Workshop;
+use crate::support::assert_has;
 
 /// Checks that the header has a line for each of the top module's pins, and returns the header.
 fn documented<'a>(verilog: &'a str, top: &str) -> &'a str {

@@ -6,15 +6,16 @@ use std::{env, fs};
 use heddle_sim::traffic::tagged;
 use serde_json::json;
 
-use crate::files::{LOSS, map, pcap, read_pcap, sample, sample_file, sample_names};
-use crate::run::{Folder, read, replay};
+use super::files::{LOSS, map, pcap, read_pcap, sample, sample_file, sample_names};
+use super::run::{read, replay};
+use crate::support::Folder;
 
 #[test]
 fn every_sample_is_counted_and_passes_unchanged() {
     let names = sample_names();
     assert_eq!(names.len(), 9);
     for name in names {
-        let (packets, found) = (sample(&name), Folder::new(&sample_file(&name)).replay(""));
+        let (packets, found) = (sample(&name), Folder::holding(&sample_file(&name)).replay(""));
         let sum = |key| {
             found.column(key).as_array().unwrap().iter().flat_map(|n| n.as_u64()).sum::<u64>()
         };
@@ -91,7 +92,7 @@ fn public_captures_agree_with_their_manifest() {
         let count = |name| cell(name).parse::<u64>().unwrap();
         let (name, valid) = (cell("file"), count("icrc_valid"));
         let file = fs::read(Path::new(&folder).join(name)).unwrap();
-        let found = Folder::new(&file).replay("");
+        let found = Folder::holding(&file).replay("");
         let v1 = if name.contains("rocev1") { valid } else { 0 };
         assert_eq!(found.json["frames"], count("packets"), "{name}");
         assert_eq!(found.json["roce"], valid - v1, "{name}");

@@ -5,10 +5,11 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::files::{
+use super::files::{
     ETHERNET, LOSS, Order, Packet, SECOND, gzip, map, pcap, sample, sample_file, snapped, with_fcs,
 };
-use crate::run::{Folder, read};
+use super::run::read;
+use crate::support::Folder;
 
 const IF_TSRESOL: u64 = 9;
 const IF_FCSLEN: u64 = 13;
@@ -48,7 +49,7 @@ fn formats_byte_orders_and_compression() {
 fn standard_input_may_come_a_byte_at_a_time() {
     let file = sample_file("ipv4_rc_atomic_fetch_add");
     for bytes in [file.clone(), gzip(&file)] {
-        let folder = Folder::new(&[]);
+        let folder = Folder::holding(&[]);
         let mut command = folder.command("- --json");
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut pipe = child.stdin.take().unwrap();

@@ -5,8 +5,8 @@ use std::fs;
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
-use crate::files::{LOSS, Order, gzip, pcap, sample, sample_file};
-use crate::run::Folder;
+use super::files::{LOSS, Order, gzip, pcap, sample, sample_file};
+use crate::support::Folder;
 
 fn patched(file: &[u8], at: usize, word: u32) -> Vec<u8> {
     [&file[..at], &word.to_le_bytes(), &file[at + 4..]].concat()
@@ -29,10 +29,10 @@ fn what_is_no_capture_is_named() {
         (&Order::Little.pcapng(&[], &packets)[..8], "byte 0: "),
         (&Order::Little.pcap(105, &packets), "link type 105"),
     ] {
-        let message = Folder::new(file).refusal("capture --json");
+        let message = Folder::holding(file).refusal("capture --json");
         assert!(message.contains("error: capture: ") && message.contains(expected), "{message}");
     }
-    let folder = Folder::new(&[]);
+    let folder = Folder::holding(&[]);
     assert!(folder.refusal("absent").contains("absent: cannot open it: No such file"));
     assert!(folder.refusal(".").contains("Is a directory"));
 }
@@ -52,15 +52,15 @@ fn damage_is_placed_and_leaves_the_old_output() {
         (patched(&new, new_at + 8, 5), new_at, "interface 5"),
         (patched(&new, new_at + 20, 5000), new_at, "disagree"),
     ] {
-        let folder = Folder::new(&file).with("sent", "precious");
+        let folder = Folder::holding(&file).with("sent", "precious");
         let message = folder.refusal("capture --out sent --engine model");
         let place = format!("capture: record 4, byte {at}: ");
         assert!(message.contains(&place) && message.contains(expected), "{message}");
         assert_eq!(folder.read("sent"), b"precious");
-        assert_eq!(fs::read_dir(&folder.0).unwrap().count(), 2);
+        assert_eq!(folder.files().len(), 2);
     }
     let packed = gzip(&old);
-    let wrong_sum = Folder::new(&patched(&packed, packed.len() - 8, 0));
+    let wrong_sum = Folder::holding(&patched(&packed, packed.len() - 8, 0));
     assert!(wrong_sum.refusal("capture --engine model").contains("checksum"));
 }
 
@@ -74,7 +74,7 @@ fn random_damage_never_crashes() {
             let at = random.random_range(0..file.len());
             file[at] = random.random();
         }
-        let folder = Folder::new(&file);
+        let folder = Folder::holding(&file);
         let result = folder.command("capture --engine model --out sent").output().unwrap();
         assert!(matches!(result.status.code(), Some(0 | 2)), "{result:?}");
     }
@@ -82,8 +82,8 @@ fn random_damage_never_crashes() {
 
 #[test]
 fn an_output_never_replaces_an_input() {
-    let folder = Folder::new(&sample_file(LOSS)).with("config", "");
-    std::os::unix::fs::symlink("capture", folder.0.path().join("link")).unwrap();
+    let folder = Folder::holding(&sample_file(LOSS)).with("config", "");
+    std::os::unix::fs::symlink("capture", folder.path("link")).unwrap();
     for (arguments, expected) in [
         ("--out ./capture", "would overwrite the capture"),
         ("--out link", "would overwrite the capture"),
@@ -96,7 +96,7 @@ fn an_output_never_replaces_an_input() {
         let message = folder.refusal(&format!("capture {arguments}"));
         assert!(message.contains(expected), "{message}");
     }
-    let capture = fs::File::open(folder.0.path().join("capture")).unwrap();
+    let capture = fs::File::open(folder.path("capture")).unwrap();
     let redirected = folder.command("- --out capture").stdin(capture).output().unwrap();
     assert_eq!(redirected.status.code(), Some(2));
     assert_eq!(folder.read("capture"), sample_file(LOSS));
@@ -104,13 +104,13 @@ fn an_output_never_replaces_an_input() {
 
 #[test]
 fn a_full_disk_is_a_failure_but_not_bad_input() {
-    let (_, message) = Folder::new(&sample_file(LOSS)).run("capture --out /dev/full", 1);
+    let (_, message) = Folder::holding(&sample_file(LOSS)).run("capture --out /dev/full", 1);
     assert!(message.contains("/dev/full: cannot write it: No space left"), "{message}");
 }
 
 #[test]
 fn wrong_options_are_refused() {
-    let folder = Folder::new(&sample_file(LOSS)).with("config", "[[rule]]\nmatch.dscp = 99");
+    let folder = Folder::holding(&sample_file(LOSS)).with("config", "[[rule]]\nmatch.dscp = 99");
     for (arguments, expected) in [
         ("--config config", "config:2:14: dscp = 99: expected one number from 0 to 63"),
         ("--config absent", "absent: cannot read the configuration"),

@@ -1,16 +1,15 @@
 //! Frames that no wire carries as they were captured, and more flows than a card holds.
 
-use std::process::Command;
-
 use heddle_abi::opcode::RC_SEND_ONLY;
 use heddle_abi::{Psn, Qpn, Sizes};
 use heddle_sim::traffic::{Roce, ethernet};
 use serde_json::json;
 
-use crate::files::{
+use super::files::{
     LOSS, Packet, SECOND, pcap, sample, sample_file, sample_names, snapped, spaced, with_fcs,
 };
-use crate::run::{Folder, read, replay};
+use super::run::{read, replay};
+use crate::support::{Folder, run};
 
 fn send(psn: u32) -> Roce {
     Roce::new(RC_SEND_ONLY).payload(8).psn(Psn(psn))
@@ -32,10 +31,8 @@ fn snapped_frames_are_classified_and_are_no_icrc_errors() {
 
 #[test]
 fn what_editcap_snaps_is_truncated_and_no_icrc_error() {
-    let folder = Folder::new(&[]).with("whole", sample_file(LOSS));
-    let mut editcap = Command::new("editcap");
-    editcap.current_dir(&folder.0).args(["-s", "128", "whole", "capture"]);
-    assert!(editcap.status().expect("editcap comes with tshark").success());
+    let folder = Folder::of("replay").with("whole", sample_file(LOSS));
+    run(&mut folder.program("editcap", "-s 128 whole capture"), 0);
     let found = folder.replay("");
     assert_eq!([&found.json["truncated"], &found.json["icrc_errors"]], [31, 0]);
     found.assert_columns(&read(&sample_file(LOSS)), &["packets", "bytes", "retransmissions"]);

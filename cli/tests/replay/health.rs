@@ -8,8 +8,9 @@ use heddle_sim::bench::Engine;
 use heddle_sim::traffic::Roce;
 use serde_json::json;
 
-use crate::files::{LOSS, pcap, sample_file, spaced};
-use crate::run::{Folder, replay};
+use super::files::{LOSS, pcap, sample_file, spaced};
+use super::run::replay;
+use crate::support::Folder;
 
 fn send(qp: u32) -> Roce {
     Roce::new(RC_SEND_ONLY).payload(8).qp(Qpn(qp))
@@ -52,7 +53,7 @@ fn one_direction_alone_is_of_unknown_health() {
 
 #[test]
 fn the_table_names_the_local_address_and_the_sick_flow() {
-    let (table, stderr) = Folder::new(&sample_file(LOSS)).run("capture", 0);
+    let (table, stderr) = Folder::holding(&sample_file(LOSS)).run("capture", 0);
     let lines =
         Vec::from_iter(table.lines().map(|line| Vec::from_iter(line.split_whitespace()).join(" ")));
     assert!(lines[1].starts_with("Local: 10.0.0.1, which sent the first"), "{table}");
@@ -63,7 +64,7 @@ fn the_table_names_the_local_address_and_the_sick_flow() {
 #[test]
 fn a_long_table_shows_its_top_and_says_so() {
     let frames = (2..2000).map(send).chain([send(0x777).marked().psn(Psn(1))]);
-    let folder = Folder::new(&pcap(&spaced(1000, frames)));
+    let folder = Folder::holding(&pcap(&spaced(1000, frames)));
     let (table, _) = folder.run("capture --engine model --top 3", 0);
     assert!(table.lines().nth(5).unwrap().contains("0x000777"), "{table}");
     assert!(table.lines().count() < 15 && table.contains("first 3 of 1,998 flows"), "{table}");
@@ -77,7 +78,7 @@ fn a_long_table_shows_its_top_and_says_so() {
 
 #[test]
 fn only_the_rtl_has_a_waveform() {
-    let folder = Folder::new(&pcap(&spaced(0, [send(2)])));
+    let folder = Folder::holding(&pcap(&spaced(0, [send(2)])));
     assert!(folder.refusal("capture --engine model --trace waves").contains("RTL"));
     if !Engine::BUILT.contains(&Engine::Rtl) {
         return eprintln!("skipped: this build has no RTL");

@@ -8,10 +8,10 @@ use heddle_abi::{Gid, Psn};
 use heddle_sim::traffic::{Roce, ethernet, tagged};
 use serde_json::json;
 
-use crate::files::{
+use super::files::{
     LOSS, Packet, map, pcap, sample, sample_file, sample_names, snapped, spaced, with_fcs,
 };
-use crate::run::{read, replay};
+use super::run::{read, replay};
 
 const SYMPTOMS: [&str; 6] = ["retransmissions", "gaps", "naks", "ce_marks", "cnps", "health"];
 const GRE: u8 = 47;

@@ -8,9 +8,9 @@ use heddle_abi::opcode::RC_SEND_ONLY;
 use heddle_sim::traffic::{Roce, arp_request, ethernet, pfc, solicitation};
 use serde_json::json;
 
-use crate::files::{Packet, map, pcap, snapped, spaced};
-use crate::rules::configured;
-use crate::run::Folder;
+use super::files::{Packet, map, pcap, snapped, spaced};
+use super::rules::configured;
+use crate::support::Folder;
 
 const TENANTS: &str = r#"
     [[tenant]]
@@ -51,7 +51,7 @@ fn drops_are_told_by_cause_and_their_flows_still_count() {
     counted.sort_by_key(serde_json::Value::as_u64);
     assert_eq!(counted, [1, 1, 1, 2]);
 
-    let folder = Folder::new(&pcap(&packets)).with("config", config);
+    let folder = Folder::holding(&pcap(&packets)).with("config", config);
     let (text, _) = folder.run(&format!("capture --engine model --config config {arguments}"), 0);
     assert!(text.contains("Drops:  guard 1, rule 1, source 1, tenant 2\n"), "{text}");
 }

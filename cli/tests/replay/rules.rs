@@ -6,11 +6,12 @@ use heddle_abi::opcode::RC_SEND_ONLY;
 use heddle_sim::traffic::{Roce, ethernet};
 use serde_json::json;
 
-use crate::files::{LOSS, Packet, map, pcap, sample, snapped, spaced, with_fcs};
-use crate::run::{Folder, Replayed};
+use super::files::{LOSS, Packet, map, pcap, sample, snapped, spaced, with_fcs};
+use super::run::Replayed;
+use crate::support::Folder;
 
 pub fn configured(packets: &[Packet], config: &str, arguments: &str) -> Replayed {
-    Folder::new(&pcap(packets))
+    Folder::holding(&pcap(packets))
         .with("config", config)
         .replay(&format!("--config config {arguments}"))
 }

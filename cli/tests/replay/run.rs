@@ -3,8 +3,8 @@
 use heddle_sim::bench::Engine;
 use serde_json::Value;
 
-use crate::files::{Packet, pcap, read_pcap};
-pub use crate::folder::Folder;
+use super::files::{Packet, pcap, read_pcap};
+use crate::support::Folder;
 
 /// What a replay gave.
 #[derive(Debug, PartialEq)]
@@ -16,7 +16,7 @@ pub struct Replayed {
 
 impl Folder {
     /// One that holds a file named `capture`.
-    pub fn new(capture: &[u8]) -> Self {
+    pub fn holding(capture: &[u8]) -> Self {
         Self::of("replay").with("capture", capture)
     }
 
@@ -62,10 +62,10 @@ impl Replayed {
 
 /// Replays packets on every engine.
 pub fn replay(packets: &[Packet]) -> Replayed {
-    Folder::new(&pcap(packets)).replay("")
+    Folder::holding(&pcap(packets)).replay("")
 }
 
 /// Replays a file on the model, where the card is not what is tested.
 pub fn read(file: &[u8]) -> Replayed {
-    Folder::new(file).replay_on(Engine::Model, "")
+    Folder::holding(file).replay_on(Engine::Model, "")
 }

@@ -3,7 +3,7 @@
 use heddle_abi::opcode::RC_SEND_ONLY;
 
 use super::*;
-use crate::running::{Nic, order};
+use crate::support::{Nic, order};
 
 #[test]
 fn a_second_agent_adopts_what_a_killed_one_left() {
@@ -16,7 +16,7 @@ fn a_second_agent_adopts_what_a_killed_one_left() {
         assert_eq!(b.receive(), ruled(&frame));
     };
 
-    let first = start_agent(&folder, " --config rule.toml", "holds 0 flows");
+    let first = start_agent(&folder, "--config rule.toml", "holds 0 flows");
     cross();
     assert_eq!(ask(&folder, "flows")["flows"][0]["dest_qp"], frame.key().dest_qp.0);
     let policy = of_card(&folder, "status")["policy"].clone();
@@ -46,7 +46,7 @@ fn a_second_agent_adopts_what_a_killed_one_left() {
 fn an_agent_outlasts_its_card_and_configures_it_again() {
     let folder = folder_with_a_rule();
     let _cards = Running::cards(&folder, CARD);
-    let mut agent = start_agent(&folder, " --config rule.toml", "driving");
+    let mut agent = start_agent(&folder, "--config rule.toml", "driving");
     assert_eq!(of_card(&folder, "status")["host_link"], false);
 
     order(&folder, "restart --interface-version 999");
@@ -77,7 +77,7 @@ fn a_drain_outlasts_a_reload_until_it_is_undone() {
     let spray = "qos = {}\npfc.priorities = [3]\nspray.prefixes = ['10.0.0.0/8']";
     let folder = Folder::of("card").with("spray.toml", spray);
     let _cards = Running::cards(&folder, "--pcie pcie --engine model");
-    let _agent = start_agent(&folder, " --config spray.toml", "driving");
+    let _agent = start_agent(&folder, "--config spray.toml", "driving");
     let drained = ["status", "drain", "reload", "drain --undo"]
         .map(|it| of_card(&folder, it)["drained"] == true);
     assert_eq!(drained, [false, true, true, false]);
@@ -85,7 +85,7 @@ fn a_drain_outlasts_a_reload_until_it_is_undone() {
     // Neither does a policy without spraying end it.
     let digest = of_card(&folder, "drain")["policy"].take();
     for text in ["", spray] {
-        std::fs::write(folder.0.path().join("spray.toml"), text).unwrap();
+        folder.write("spray.toml", text);
         assert_eq!(of_card(&folder, "reload")["drained"], true);
     }
     assert_eq!(of_card(&folder, "status")["policy"], digest);
@@ -95,7 +95,7 @@ fn a_drain_outlasts_a_reload_until_it_is_undone() {
 fn a_card_that_is_missing_at_the_start_keeps_no_other_waiting() {
     let folder = folder_with_a_rule();
     let _first = Running::cards(&folder, "--pcie pcie --engine model");
-    let _agent = start_agent(&folder, " --card unix:late --config rule.toml", "driving");
+    let _agent = start_agent(&folder, "--card unix:late --config rule.toml", "driving");
     assert!(text(&folder, "status").contains("Card 'unix:late'"));
     let late = folder.command("--pcie late --engine model");
     let _second = Running::start(late, "running");

@@ -4,38 +4,35 @@ mod life;
 mod owners;
 mod reloads;
 
-use std::process::{Command, Output};
+use std::process::Command;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use heddle_sim::traffic::Roce;
 use serde_json::Value;
 
-use crate::folder::Folder;
-use crate::running::Running;
+use crate::support::{Folder, Running, run};
 
 const CARD: &str = "--pcie pcie --host unix:a --fabric unix:b --engine model";
 
 fn heddle(folder: &Folder, arguments: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_heddle"));
-    command.current_dir(&folder.0).args(arguments.split(' ')).args(["--socket", "agent"]);
-    command
+    folder.heddle(&format!("{arguments} --socket agent"))
 }
 
-fn start_agent(folder: &Folder, options: &str, ready: &str) -> Running {
-    let mut agent =
-        Running::start(heddle(folder, &format!("agent --card unix:pcie{options}")), ready);
-    agent.expect_later("dashboard is at");
-    agent
+fn start_agent(folder: &Folder, options: &str, first: &str) -> Running {
+    Running::agent(folder, &format!("--card unix:pcie {options}"), first)
 }
 
 fn ask(folder: &Folder, command: &str) -> Value {
-    let Output { stdout, stderr, .. } = heddle(folder, command).arg("--json").output().unwrap();
-    serde_json::from_slice(&stdout).unwrap_or_else(|_| panic!("{:?}", String::from_utf8(stderr)))
+    folder.ask(&format!("{command} --socket agent"))
 }
 
 fn text(folder: &Folder, command: &str) -> String {
-    String::from_utf8(heddle(folder, command).output().unwrap().stdout).unwrap()
+    run(&mut heddle(folder, command), 0).0
+}
+
+fn failure(folder: &Folder, command: &str, code: i32) -> String {
+    run(&mut heddle(folder, command), code).1
 }
 
 /// Asks until the answer is as wanted.
@@ -54,12 +51,6 @@ fn ask_until(folder: &Folder, command: &str, is_wanted: impl Fn(&Value) -> bool)
 /// What the agent says of its first card.
 fn of_card(folder: &Folder, command: &str) -> Value {
     ask(folder, command)["cards"][0].take()
-}
-
-fn failure(folder: &Folder, command: &str, code: i32) -> String {
-    let Output { status, stderr, .. } = heddle(folder, command).output().unwrap();
-    assert_eq!(status.code(), Some(code));
-    String::from_utf8(stderr).unwrap()
 }
 
 /// The frame that the folder's rule makes of `frame`.

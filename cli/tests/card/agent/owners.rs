@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader};
 use std::net::IpAddr;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
-use std::process::Stdio;
+use std::process::{Output, Stdio};
 use std::sync::{Arc, Mutex};
 
 use heddle_abi::opcode::{RC_SEND_ONLY, UD_SEND_ONLY};
@@ -18,7 +18,7 @@ use heddle_scheduler::Card;
 use heddle_scheduler::numa::{NodeId, Place};
 
 use super::*;
-use crate::running::{Nic, order};
+use crate::support::{HEDDLE, Nic, order};
 
 const NOBODY: u32 = 65_534;
 
@@ -113,7 +113,7 @@ impl Bed {
             return None;
         }
         fs::set_permissions(home, Permissions::from_mode(0o755)).unwrap();
-        let copied = Command::new("cp").arg(env!("CARGO_BIN_EXE_heddle")).arg(home).status();
+        let copied = Command::new("cp").arg(HEDDLE).arg(home).status();
         assert!(copied.unwrap().success());
         Some(move |command: &str| {
             let mut program = Command::new(home.join("heddle"));
@@ -207,7 +207,7 @@ fn a_qp_that_names_anothers_peer_does_not_get_its_flow() {
 #[test]
 fn a_scheduler_and_a_watcher_hear_of_each_change() {
     let mut bed = Bed::new();
-    let mut card = AgentCard::open(bed.folder.0.path().join("agent")).unwrap();
+    let mut card = AgentCard::open(bed.folder.path("agent")).unwrap();
     let mut packets = |bed: &Bed| {
         ask(&bed.folder, "flows");
         Vec::from_iter(card.news().unwrap().iter().map(|it| (it.key.dest_qp.0, it.counts.packets)))
@@ -304,7 +304,7 @@ fn a_scheduler_is_advised_and_describes_only_its_own_users_flows() {
         ce_marks: 0,
     };
     let records = vec![record(0x20), record(0x21)];
-    let mut card = AgentCard::open(bed.folder.0.path().join("agent")).unwrap();
+    let mut card = AgentCard::open(bed.folder.path("agent")).unwrap();
     let advice = card.share(SchedulerReport { qps: 2, records, ..Default::default() }).unwrap();
     assert_eq!(advice.unwrap().most_qps, Some(9));
 

@@ -1,11 +1,9 @@
 //! A host's configuration, on two cards.
 
-use std::fs;
-
 use heddle_abi::opcode::RC_SEND_ONLY;
 
 use super::*;
-use crate::running::Nic;
+use crate::support::Nic;
 
 const CARDS: &str = r#"
 [card]
@@ -18,12 +16,8 @@ const SECOND: &str = "00000000000000000000000b";
 fn two_cards() -> (Folder, Running, Running) {
     let folder = folder_with_a_rule().with("cards.toml", CARDS);
     let cards = Running::cards(&folder, "--setup cards.toml --engine model");
-    let agent = start_agent(&folder, " --card unix:second --config rule.toml", "driving");
+    let agent = start_agent(&folder, "--card unix:second --config rule.toml", "driving");
     (folder, cards, agent)
-}
-
-fn write(folder: &Folder, name: &str, text: &str) {
-    fs::write(folder.0.path().join(name), text).unwrap();
 }
 
 /// The action of each card's first rule.
@@ -36,8 +30,8 @@ fn actions(folder: &Folder) -> [Value; 2] {
 fn a_bad_configuration_changes_nothing() {
     let (folder, _cards, _agent) = two_cards();
     let before = ask(&folder, "status");
-    write(&folder, "bad.toml", "rule = [{ action = 'dorp' }]");
-    write(&folder, "good.toml", "");
+    folder.write("bad.toml", "rule = [{ action = 'dorp' }]");
+    folder.write("good.toml", "");
     for (more, cause) in [
         ("[agnet]", "rule.toml:2:2: unknown field `agnet`"),
         ("agent.histroy = '1GB'", "rule.toml:2:7: unknown field `histroy`"),
@@ -45,7 +39,7 @@ fn a_bad_configuration_changes_nothing() {
         (&format!("card.{SECOND}.config = 'bad.toml'"), "bad.toml:1:20"),
         ("card.c.config = 'good.toml'", "no card here has the serial number \"c\""),
     ] {
-        write(&folder, "rule.toml", &format!("rule = [{{ action = 'drop' }}]\n{more}"));
+        folder.write("rule.toml", format!("rule = [{{ action = 'drop' }}]\n{more}"));
         let refusal = failure(&folder, "reload", 2);
         assert!(refusal.contains(cause), "{refusal}");
         assert_eq!(ask(&folder, "status"), before);
@@ -55,15 +49,15 @@ fn a_bad_configuration_changes_nothing() {
 #[test]
 fn each_card_gets_its_own_file_at_a_reload_or_a_hangup() {
     let (folder, _cards, agent) = two_cards();
-    write(&folder, "own.toml", "\u{feff}[[rule]]\r\naction = 'mirror'\r\n");
+    folder.write("own.toml", "\u{feff}[[rule]]\r\naction = 'mirror'\r\n");
     let section = "[card.B]\nconfig = 'own.toml'";
-    write(&folder, "rule.toml", &format!("rule = [{{ action = 'drop' }}]\n{section}"));
+    folder.write("rule.toml", format!("rule = [{{ action = 'drop' }}]\n{section}"));
     assert!(text(&folder, "reload").contains("rule.toml is in force"));
     assert_eq!(actions(&folder), ["drop", "mirror"]);
     assert_eq!(of_card(&folder, &format!("rules --card {SECOND}"))["serial"], SECOND);
     assert!(failure(&folder, "rules --card mlx5_9", 2).contains(&format!("has {FIRST}, {SECOND}")));
 
-    write(&folder, "own.toml", "rule = [{ action = 'punt' }]");
+    folder.write("own.toml", "rule = [{ action = 'punt' }]");
     agent.signal("HUP");
     ask_until(&folder, "rules", |it| it["cards"][1]["rules"][0]["action"] == "punt");
 }
@@ -75,7 +69,7 @@ fn an_agent_that_cannot_join_its_cluster_says_so_and_keeps_its_own_policy() {
     let text = format!("rule = [{{ action = 'drop' }}]\ncluster = {{ {cluster} }}");
     let folder = Folder::of("card").with("node.toml", text);
     let _card = Running::cards(&folder, "--pcie pcie --engine model");
-    let _agent = start_agent(&folder, " --config node.toml --name node", "driving");
+    let _agent = start_agent(&folder, "--config node.toml --name node", "driving");
     let status = ask_until(&folder, "status", |it| it["uplink"].is_string());
     assert!(status["uplink"].as_str().unwrap().starts_with("cannot join"), "{status}");
     assert_eq!(of_card(&folder, "rules")["rules"][0]["action"], "drop");
@@ -86,7 +80,7 @@ fn a_rule_that_only_counts_lets_the_next_one_act() {
     let (folder, _cards, _agent) = two_cards();
     let rules = "[[rule]]\nmatch.dst_qp = 0x11\naction = 'drop'\ncount_only = true\n\
                  [[rule]]\nset.src_port = 50000";
-    write(&folder, "rule.toml", rules);
+    folder.write("rule.toml", rules);
     ask(&folder, "reload");
     let [a, b] = ["a", "b"].map(|socket| Nic::plug(&folder, socket));
     for qp in [0x11, 0x11, 0x12] {

@@ -1,11 +1,9 @@
-//! `heddle replay`, run as its users run it.
+//! `heddle replay`.
 
 mod captures;
 mod containers;
 mod errors;
 mod files;
-#[path = "../support/folder.rs"]
-mod folder;
 mod frames;
 mod health;
 mod mirrors;

@@ -2,7 +2,4 @@
 
 mod agent;
 mod errors;
-#[path = "../support/folder.rs"]
-mod folder;
 mod frames;
-mod running;

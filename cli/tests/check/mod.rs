@@ -1,10 +1,8 @@
-//! `heddle check`, run as its users run it.
-
-use std::fs;
-use std::process::{Command, Output};
+//! `heddle check`.
 
 use serde_json::{Value, json};
-use tempfile::TempDir;
+
+use crate::support::Folder;
 
 const LOSSLESS: &str = r#"
 [port.host]
@@ -22,14 +20,7 @@ quota = "25%"
 
 /// Standard output and standard error of a run that exits with `code`.
 fn check(text: &str, arguments: &str, code: i32) -> (String, String) {
-    let folder = TempDir::new().unwrap();
-    fs::write(folder.path().join("heddle.toml"), text).unwrap();
-    let mut command = Command::new(env!("CARGO_BIN_EXE_heddle"));
-    command.current_dir(&folder).arg("check").args(arguments.split_whitespace());
-    let Output { status, stdout, stderr } = command.output().unwrap();
-    let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    assert_eq!(status.code(), Some(code), "{stderr}");
-    (stdout, stderr)
+    Folder::of("check").with("heddle.toml", text).run(arguments, code)
 }
 
 #[test]

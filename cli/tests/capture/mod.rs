@@ -1,15 +1,9 @@
 //! `heddle capture`, with simulated cards, a real agent and tshark.
 
-#[path = "../support/folder.rs"]
-#[allow(dead_code, reason = "other commands' tests use the rest")]
-mod folder;
 mod host;
-#[path = "../card/running.rs"]
-#[allow(dead_code, reason = "other commands' tests use the rest")]
-mod running;
 
 use std::io::Read;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::SystemTime;
 
 use heddle_abi::opcode::RC_SEND_ONLY;
@@ -17,7 +11,7 @@ use heddle_abi::{Psn, Qpn};
 use heddle_sim::traffic::{Roce, lldp};
 use serde_json::{Value, json};
 
-use folder::Folder;
+use crate::support::{Folder, HEDDLE, run};
 use host::Host;
 
 const MIRROR_AND_PUNT: &str = "rule = [
@@ -61,7 +55,7 @@ fn a_match_needs_no_rule_and_lasts_only_as_long_as_its_capture() {
     let host = Host::with_a_card("");
     let refusal = host.folder.refusal("--socket agent -w out");
     assert!(refusal.contains("no rule mirrors") && refusal.contains("[[rule]]"), "{refusal}");
-    assert!(!host.folder.0.path().join("out").exists());
+    assert!(!host.folder.path("out").exists());
 
     let [first, second] =
         ["first", "second"].map(|it| host.capture(&format!("dst_qp 5 -w {it} -c 1")));
@@ -161,14 +155,8 @@ fn bad_usage_is_refused_before_the_agent_is_asked() {
     }
     assert!(folder.run("--socket none all", 1).1.contains("`heddle agent` runs there"));
 
-    let on_a_terminal = format!("{} capture --socket none all", env!("CARGO_BIN_EXE_heddle"));
-    let mut script = Command::new("script");
-    let output = script
-        .args(["-qec", &on_a_terminal, "/dev/null"])
-        .current_dir(&folder.0)
-        .stdin(Stdio::null())
-        .output();
-    let output = output.expect("this test needs util-linux's script");
-    assert_eq!(output.status.code(), Some(2));
-    assert!(String::from_utf8_lossy(&output.stdout).contains("not for a terminal"));
+    let on_a_terminal = format!("{HEDDLE} capture --socket none all");
+    let mut script = folder.program("script", "-qec");
+    script.args([&on_a_terminal, "/dev/null"]).stdin(Stdio::null());
+    assert!(run(&mut script, 2).0.contains("not for a terminal"));
 }

@@ -2,15 +2,11 @@
 
 mod build;
 mod flash;
-#[allow(dead_code, reason = "other tests use the rest")]
-#[path = "../support/folder.rs"]
-mod folder;
 mod verilog;
 
-use std::fs;
 use std::path::PathBuf;
 
-use folder::Folder;
+use crate::support::{Folder, run};
 
 const U55C: &str = include_str!("../../../firmware/boards/u55c.toml");
 
@@ -19,18 +15,15 @@ struct Workshop(Folder);
 
 impl Workshop {
     fn new() -> Self {
-        let workshop = Self(Folder::of("firmware"));
-        workshop.write("calls", "");
-        workshop
+        Self(Folder::of("firmware").with("calls", ""))
     }
 
     fn path(&self, name: &str) -> PathBuf {
-        self.0.0.path().join(name)
+        self.0.path(name)
     }
 
     fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
-        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
-        fs::write(self.path(name), contents).unwrap();
+        self.0.write(name, contents);
     }
 
     fn text(&self, name: &str) -> String {
@@ -44,10 +37,7 @@ impl Workshop {
         command.env("VIVADO", format!("{mocks}/vivado"));
         command.env("OPENFPGALOADER", format!("{mocks}/openFPGALoader"));
         command.env("CALLS", self.path("calls")).envs(settings.iter().copied());
-        let output = command.output().unwrap();
-        let [stdout, stderr] =
-            [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
-        assert_eq!(output.status.code(), Some(code), "{arguments}: {stderr}");
+        let (stdout, stderr) = run(&mut command, code);
         if code == 0 {
             return stdout;
         }
@@ -61,9 +51,4 @@ fn edited(text: &str, edits: &[(&str, &str)]) -> String {
         assert!(text.contains(old), "{old} is gone");
         text.replacen(old, new, 1)
     })
-}
-
-#[track_caller]
-fn assert_has(text: &str, part: &str) {
-    assert!(text.contains(part), "no {part:?} in:\n{text}");
 }

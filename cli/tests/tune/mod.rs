@@ -1,40 +1,26 @@
-//! `heddle tune`, run as its users run it.
+//! `heddle tune`.
 
-use std::process::{Command, Output};
+use serde_json::json;
 
-use serde_json::{Value, json};
+use crate::support::Folder;
 
 const INCAST: &str = "--topology leaf-spine:1x0x10 --workload incast:500KB,senders=8,rounds=2 \
     --workload stream:4KB,rounds=30,every=20us";
 const IDLE: &str = "--topology leaf-spine:1x0x2 --workload flow:100KB";
 
-/// Standard output and standard error of a run that exits with `code`.
-fn heddle(arguments: &str, code: i32) -> (String, String) {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_heddle"));
-    let Output { status, stdout, stderr } =
-        command.args(arguments.split_whitespace()).output().unwrap();
-    let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    assert_eq!(status.code(), Some(code), "{stderr}");
-    (stdout, stderr)
-}
-
-fn json(arguments: &str) -> Value {
-    serde_json::from_str(&heddle(&format!("{arguments} --json"), 0).0).unwrap()
-}
-
 #[test]
 fn the_winner_is_the_same_on_any_cores_and_fabric_reproduces_it() {
-    let tune = format!("tune {INCAST} --candidates 96");
-    let tuned = json(&format!("{tune} --jobs 1"));
-    assert_eq!(tuned, json(&format!("{tune} --jobs 5")));
+    let (folder, tune) = (Folder::of("tune"), format!("{INCAST} --candidates 96"));
+    let tuned = folder.json(&format!("{tune} --jobs 1"));
+    assert_eq!(tuned, folder.json(&format!("{tune} --jobs 5")));
     assert_eq!([&tuned["verdict"], &tuned["objective"]], ["better", "tail"]);
     let [searched, held_out] = ["searched_seeds", "held_out_seeds"].map(|it| tuned[it].as_array());
     assert!(held_out.unwrap().iter().all(|seed| !searched.unwrap().contains(seed)));
 
-    let text = heddle(&tune, 0).0;
+    let text = folder.run(&tune, 0).0;
     let printed = text.lines().find(|line| line.contains("--set")).unwrap();
     let means = |options| {
-        let fabric = json(&format!("fabric {INCAST} {options}"));
+        let fabric = folder.ask(&format!("fabric {INCAST} {options}"));
         ["/parts/1/flow_time_us/p99", "/goodput_gbps"].map(|figure| {
             let runs = fabric["runs"].as_array().unwrap();
             let values = runs.iter().map(|run| run.pointer(figure).unwrap().as_f64().unwrap());
@@ -56,10 +42,11 @@ fn the_winner_is_the_same_on_any_cores_and_fabric_reproduces_it() {
 
 #[test]
 fn it_says_when_nothing_is_better() {
-    let tuned = json(&format!("tune {IDLE}"));
+    let folder = Folder::of("tune");
+    let tuned = folder.json(IDLE);
     assert_eq!([&tuned["verdict"], &tuned["objective"]], ["nothing-better", "makespan"]);
     assert_eq!(tuned["settings"], json!(null));
-    let text = heddle(&format!("tune {IDLE} --link host0:down=1us --candidates 1"), 0).0;
+    let text = folder.run(&format!("{IDLE} --link host0:down=1us --candidates 1"), 0).0;
     assert!(text.contains("Nothing better was found, and some messages never finish"), "{text}");
 }
 
@@ -73,7 +60,7 @@ fn bad_input_is_refused_by_its_cause() {
         ("--seed 18446744073709551610", "too few seeds"),
         ("--set buffer=64KB", "set a larger `buffer`"),
     ] {
-        let (stdout, stderr) = heddle(&format!("tune {IDLE} {options}"), 2);
-        assert!(stdout.is_empty() && stderr.contains(cause), "{stderr}");
+        let refusal = Folder::of("tune").refusal(&format!("{IDLE} {options}"));
+        assert!(refusal.contains(cause), "{refusal}");
     }
 }

@@ -1,5 +1,4 @@
 //! The control plane: real controllers, orchestrators and etcd, all on loopback.
-#![cfg(feature = "etcd")]
 
 mod agent;
 mod changes;

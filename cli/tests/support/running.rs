@@ -1,13 +1,11 @@
-//! Commands that run until they are stopped, and NICs for them.
+//! Commands that run until they are stopped.
 
-use std::io::{BufRead, BufReader, Lines, Read, Write};
-use std::os::unix::net::UnixStream;
+use std::io::{BufRead, BufReader, Lines};
 use std::process::{Child, ChildStderr, Command, Stdio};
-use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::folder::Folder;
+use super::{Folder, signal};
 
 /// Two cards on a switch, whose keys may follow.
 pub const TWO_CARDS: &str = r#"
@@ -35,9 +33,17 @@ impl Running {
         running
     }
 
+    /// Starts an agent on the socket `agent`. Its first line has the text `first`.
+    pub fn agent(folder: &Folder, arguments: &str, first: &str) -> Self {
+        let mut agent =
+            Self::start(folder.heddle(&format!("agent {arguments} --socket agent")), first);
+        agent.expect_later("the dashboard is at");
+        agent
+    }
+
     /// Starts `heddle card` with a control socket.
     pub fn cards(folder: &Folder, arguments: &str) -> Self {
-        Self::start(folder.command(&format!("--control control {arguments}")), "running")
+        Self::start(folder.heddle(&format!("card --control control {arguments}")), "running")
     }
 
     /// Its next line on standard error has this text. An agent's retries may fall while its card
@@ -55,8 +61,7 @@ impl Running {
     }
 
     pub fn signal(&self, name: &str) {
-        let kill = format!("kill -{name} {}", self.child.id());
-        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        signal(&self.child, name);
     }
 
     /// Sends Ctrl-C, which must end it well.
@@ -81,35 +86,5 @@ impl Drop for Running {
 
 /// Gives running cards a command.
 pub fn order(folder: &Folder, command: &str) -> Value {
-    serde_json::from_str(&folder.run(&format!("{command} --control control --json"), 0).0).unwrap()
-}
-
-/// What QEMU is to a port.
-pub struct Nic(pub UnixStream);
-
-impl Nic {
-    pub fn plug(folder: &Folder, socket: &str) -> Self {
-        let stream = UnixStream::connect(folder.0.path().join(socket)).unwrap();
-        stream.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
-        Self(stream)
-    }
-
-    pub fn send(&self, frame: &[u8]) {
-        (&self.0).write_all(&[&(frame.len() as u32).to_be_bytes(), frame].concat()).unwrap();
-    }
-
-    pub fn receive(&self) -> Vec<u8> {
-        let mut length = [0; 4];
-        (&self.0).read_exact(&mut length).unwrap();
-        let mut frame = vec![0; u32::from_be_bytes(length) as usize];
-        (&self.0).read_exact(&mut frame).unwrap();
-        frame
-    }
-}
-
-impl Drop for Nic {
-    /// Closing is not enough: a process that another test is starting holds a copy until its exec.
-    fn drop(&mut self) {
-        let _ = self.0.shutdown(std::net::Shutdown::Both);
-    }
+    folder.ask(&format!("card {command} --control control"))
 }
