@@ -1,4 +1,4 @@
-//! `heddle doctor`
+//! `heddle doctor`.
 
 use std::path::PathBuf;
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! The `heddle` command: arguments and printing. Each subcommand has a file.
+//! The `heddle` command: arguments and printing. Each subcommand has a module.
 
 mod agent;
 mod bench;

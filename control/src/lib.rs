@@ -6,6 +6,8 @@
 //! [`monitor`] serves them as metrics and [`views`].
 
 pub mod agent;
+#[cfg(feature = "etcd")]
+pub mod benchmark;
 pub mod cluster;
 pub mod doctor;
 pub mod host;

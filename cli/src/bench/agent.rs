@@ -6,8 +6,9 @@ use clap::{Args, value_parser};
 use heddle_sim::benchmark::agent::{self, AgentCost};
 use indicatif::HumanCount;
 
-use super::print_rows;
-use super::rows::{HOST, HOST_CPU, HOST_MEMORY, NUMBER, PERCENT, Row, Target, Unit, row};
+use super::rows::{
+    HOST, HOST_CPU, HOST_MEMORY, NUMBER, PERCENT, Row, Target, Unit, print_rows, row,
+};
 use crate::output::{Failure, Output, note};
 
 /// The load for which the targets are set.

@@ -4,9 +4,10 @@ use clap::Args;
 use heddle_sim::benchmark::{self, Datapath, Fill, Plan};
 
 use super::rows::{
-    COUNT, CYCLES, HOST, HOST_CPU, NANOSECONDS, NUMBER, PERCENT, Row, Target, Unit, row,
+    COUNT, CYCLES, HOST, HOST_CPU, NANOSECONDS, NUMBER, PERCENT, Row, Target, Unit, print_rtl_rows,
+    row,
 };
-use super::{report, with_progress};
+use super::{announce_rtl, with_bar};
 use crate::output::{Failure, Output};
 
 #[derive(Args)]
@@ -21,14 +22,14 @@ pub struct Options {
 
 pub fn run(options: Options, output: Output) -> Result<(), Failure> {
     let plan = if options.every_size { Plan::every_size } else { Plan::sample }(options.seed);
-    let results =
-        with_progress(plan.lengths.len(), |progress| benchmark::datapath(&plan, progress))?;
+    announce_rtl(plan.lengths.len());
+    let results = with_bar(|progress| benchmark::datapath(&plan, progress))?;
     let Datapath { sizes_measured, flows, table_slots, seed, .. } = results;
     let setting = format!(
         "Both ports loaded; {sizes_measured} frame sizes, each with 1 flow and with {flows}; \
          {table_slots} slots; seed {seed}."
     );
-    report(output, &results, &rows(&results), &setting)
+    print_rtl_rows(output, &results, &rows(&results), &setting)
 }
 
 fn rows(it: &Datapath) -> Vec<Row> {

@@ -4,8 +4,8 @@ use clap::{Args, value_parser};
 use heddle_sim::benchmark::fabric::{self, Comparison, Costs, Fabric};
 use heddle_sim::fabric::topology::Topology;
 
-use super::rows::{HOST_CPU, HOST_MEMORY, NUMBER, Row, SIMULATED, Target, Unit, row};
-use super::{print_rows, with_bar};
+use super::rows::{HOST_CPU, HOST_MEMORY, NUMBER, Row, SIMULATED, Target, Unit, print_rows, row};
+use super::with_bar;
 use crate::output::{Failure, Output};
 
 #[derive(Args)]

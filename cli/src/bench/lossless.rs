@@ -4,8 +4,10 @@ use clap::{Args, value_parser};
 use heddle_sim::bench::{Cycles, Engine};
 use heddle_sim::benchmark::lossless::{self, Churn, Lossless, Plan};
 
-use super::rows::{COUNT, CYCLES, NANOSECONDS, NUMBER, PERCENT, Row, Target, Unit, row};
-use super::{report, with_progress};
+use super::rows::{
+    COUNT, CYCLES, NANOSECONDS, NUMBER, PERCENT, Row, Target, Unit, print_rtl_rows, row,
+};
+use super::{announce_rtl, with_bar};
 use crate::output::{Failure, Output};
 
 #[derive(Args)]
@@ -25,7 +27,8 @@ pub struct Options {
 pub fn run(Options { every_size, cycles, seed }: Options, output: Output) -> Result<(), Failure> {
     let lengths = if every_size { Plan::every_length() } else { Plan::sample_lengths() };
     let plan = Plan { engine: Engine::Rtl, lengths, random_traffic: Cycles(cycles), seed };
-    let results = with_progress(plan.lengths.len(), |progress| lossless::measure(&plan, progress))?;
+    announce_rtl(plan.lengths.len());
+    let results = with_bar(|progress| lossless::measure(&plan, progress))?;
     let Churn { cycles, frames_in, overflows, pauses_sent, mirrored, reconfigurations, .. } =
         results.random;
     let setting = format!(
@@ -34,7 +37,7 @@ pub fn run(Options { every_size, cycles, seed }: Options, output: Output) -> Res
          PFC frames sent, {mirrored} frames mirrored, {reconfigurations} reconfigurations.",
         results.sizes_measured,
     );
-    report(output, &results, &rows(&results), &setting)
+    print_rtl_rows(output, &results, &rows(&results), &setting)
 }
 
 fn rows(Lossless { relay, paused, contended, shares, random, .. }: &Lossless) -> Vec<Row> {

@@ -12,14 +12,12 @@ mod scheduler;
 mod spray;
 
 use anyhow::anyhow;
-use clap::Subcommand;
+use clap::{Args, Subcommand, value_parser};
 use heddle_sim::bench::Engine;
 use heddle_sim::benchmark::BenchmarkError;
 use indicatif::{ProgressBar, ProgressStyle};
-use serde::Serialize;
 
-use crate::output::{Failure, Output, note, table};
-use rows::Row;
+use crate::output::{Failure, Output, note};
 
 #[derive(Subcommand)]
 pub enum Bench {
@@ -40,6 +38,24 @@ pub enum Bench {
     /// Measure the control plane on a real etcd: a rollout, its traffic, and failovers
     #[cfg(feature = "etcd")]
     Control(control::Options),
+}
+
+/// The seeds of a benchmark that takes means.
+#[derive(Args)]
+struct Seeds {
+    /// The runs of each case
+    #[arg(long, value_name = "NUMBER", default_value_t = 5)]
+    #[arg(value_parser = value_parser!(u32).range(1..=1000))]
+    seeds: u32,
+    /// The first seed
+    #[arg(long, value_name = "NUMBER", default_value_t = 1)]
+    seed: u32,
+}
+
+impl Seeds {
+    fn first_and_last(&self) -> (u64, u64) {
+        (self.seed.into(), u64::from(self.seed) + u64::from(self.seeds - 1))
+    }
 }
 
 pub fn run(bench: Bench, output: Output) -> Result<(), Failure> {
@@ -63,14 +79,11 @@ pub fn run(bench: Bench, output: Output) -> Result<(), Failure> {
     }
 }
 
-fn with_progress<T>(
-    sizes: usize,
-    measure: impl FnOnce(&mut dyn FnMut(&str, f64)) -> Result<T, BenchmarkError>,
-) -> Result<T, Failure> {
+fn announce_rtl(sizes: usize) {
     note(format_args!("simulating {sizes} frame sizes on the RTL; this takes minutes"));
-    with_bar(measure)
 }
 
+/// Shows a bar while `measure` tells it each step, and the share of the work before it.
 fn with_bar<T>(
     measure: impl FnOnce(&mut dyn FnMut(&str, f64)) -> Result<T, BenchmarkError>,
 ) -> Result<T, Failure> {
@@ -83,34 +96,4 @@ fn with_bar<T>(
     });
     bar.finish_and_clear();
     Ok(results?)
-}
-
-/// As [`print_rows`], for figures of the RTL.
-fn report(
-    output: Output,
-    results: &impl Serialize,
-    rows: &[Row],
-    setting: &str,
-) -> Result<(), Failure> {
-    let caveat =
-        "Cycles are simulated at 300 MHz, without MAC and PHY. Nothing here ran on hardware.";
-    print_rows(output, results, rows, &format!("{setting}\n{caveat}"))
-}
-
-/// Prints the results, and fails if one misses its target.
-fn print_rows(
-    output: Output,
-    results: &impl Serialize,
-    rows: &[Row],
-    setting: &str,
-) -> Result<(), Failure> {
-    output.print(results, || {
-        let header = ["figure", "source", "measured", "target", ""];
-        format!("{}\n\n{setting}", table(&header, 2, rows.iter().map(Row::cells)))
-    })?;
-    let missed = rows.iter().filter(|row| row.fails());
-    match &missed.map(|row| row.name.as_str()).collect::<Vec<_>>()[..] {
-        [] => Ok(()),
-        names => Err(anyhow!("these miss their targets: {}", names.join("; ")).into()),
-    }
 }

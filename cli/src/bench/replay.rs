@@ -6,8 +6,8 @@ use clap::{Args, value_parser};
 use heddle_sim::benchmark::replay::{self, Race, Replay};
 use indicatif::HumanCount;
 
-use super::rows::{HOST, HOST_MEMORY, Row, Target, Unit, row};
-use super::{print_rows, with_bar};
+use super::rows::{HOST, HOST_MEMORY, Row, Target, Unit, print_rows, row};
+use super::with_bar;
 use crate::output::{Failure, Output};
 
 #[derive(Args)]

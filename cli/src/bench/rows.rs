@@ -1,11 +1,27 @@
 //! Figures beside their targets.
 
-pub const CYCLES: &str = "RTL cycles";
-pub const COUNT: &str = "RTL count";
-pub const HOST: &str = "host wall time";
-pub const HOST_CPU: &str = "host CPU time";
-pub const HOST_MEMORY: &str = "host memory";
-pub const SIMULATED: &str = "simulated";
+use anyhow::anyhow;
+use serde::Serialize;
+
+use crate::output::{Failure, Output, table};
+
+/// Where a figure comes from.
+#[derive(Clone, Copy)]
+pub enum Source {
+    /// It is the same on any machine, so a miss fails the benchmark.
+    Exact(&'static str),
+    /// It depends on this machine, so it fails nothing.
+    Machine(&'static str),
+}
+
+pub const CYCLES: Source = Source::Exact("RTL cycles");
+pub const COUNT: Source = Source::Exact("RTL count");
+pub const SIMULATED: Source = Source::Exact("simulated");
+#[cfg(feature = "etcd")]
+pub const HOST_COUNT: Source = Source::Exact("host count");
+pub const HOST: Source = Source::Machine("host wall time");
+pub const HOST_CPU: Source = Source::Machine("host CPU time");
+pub const HOST_MEMORY: Source = Source::Machine("host memory");
 
 #[derive(Clone, Copy)]
 pub enum Target {
@@ -24,21 +40,20 @@ pub const NUMBER: Unit = Unit("", 0);
 pub const NANOSECONDS: Unit = Unit(" ns", 1);
 
 pub struct Row {
-    pub name: String,
-    source: &'static str,
+    name: String,
+    source: Source,
     value: f64,
     unit: Unit,
     target: Target,
 }
 
-pub fn row(name: &str, source: &'static str, value: f64, unit: Unit, target: Target) -> Row {
+pub fn row(name: &str, source: Source, value: f64, unit: Unit, target: Target) -> Row {
     Row { name: name.into(), source, value, unit, target }
 }
 
 impl Row {
-    /// The host's figures depend on this machine, so they fail nothing.
-    pub fn fails(&self) -> bool {
-        ![HOST, HOST_CPU, HOST_MEMORY].contains(&self.source) && self.misses_target()
+    fn fails(&self) -> bool {
+        matches!(self.source, Source::Exact(_)) && self.misses_target()
     }
 
     fn misses_target(&self) -> bool {
@@ -50,7 +65,8 @@ impl Row {
         }
     }
 
-    pub fn cells(&self) -> [String; 5] {
+    fn cells(&self) -> [String; 5] {
+        let (Source::Exact(source) | Source::Machine(source)) = self.source;
         let Unit(unit, decimals) = self.unit;
         let (target, verdict) = match (self.target, self.misses_target()) {
             (Target::None, _) => (String::new(), ""),
@@ -60,6 +76,36 @@ impl Row {
             ) => (format!("{target}{unit}"), if misses { "MISSED" } else { "met" }),
         };
         let value = format!("{:.decimals$}{unit}", self.value);
-        [self.name.clone(), self.source.into(), value, target, verdict.into()]
+        [self.name.clone(), source.into(), value, target, verdict.into()]
     }
+}
+
+/// Prints the results, and fails if one misses its target.
+pub fn print_rows(
+    output: Output,
+    results: &impl Serialize,
+    rows: &[Row],
+    setting: &str,
+) -> Result<(), Failure> {
+    output.print(results, || {
+        let header = ["figure", "source", "measured", "target", ""];
+        format!("{}\n\n{setting}", table(&header, 2, rows.iter().map(Row::cells)))
+    })?;
+    let missed = rows.iter().filter(|row| row.fails());
+    match &missed.map(|row| row.name.as_str()).collect::<Vec<_>>()[..] {
+        [] => Ok(()),
+        names => Err(anyhow!("these miss their targets: {}", names.join("; ")).into()),
+    }
+}
+
+/// As [`print_rows`], for figures of the RTL.
+pub fn print_rtl_rows(
+    output: Output,
+    results: &impl Serialize,
+    rows: &[Row],
+    setting: &str,
+) -> Result<(), Failure> {
+    let caveat =
+        "Cycles are simulated at 300 MHz, without MAC and PHY. Nothing here ran on hardware.";
+    print_rows(output, results, rows, &format!("{setting}\n{caveat}"))
 }

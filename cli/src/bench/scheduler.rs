@@ -1,29 +1,26 @@
 //! `heddle bench scheduler`.
 
-use clap::{Args, value_parser};
+use clap::Args;
 use heddle_driver::units::format_bytes;
 use heddle_sim::benchmark::scheduler::incast::Incast;
 use heddle_sim::benchmark::scheduler::trials::Means;
 use heddle_sim::benchmark::scheduler::{self, Scheduler};
 use indicatif::HumanCount;
 
-use super::rows::{HOST, NANOSECONDS, NUMBER, PERCENT, Row, SIMULATED, Target, Unit, row};
-use super::{print_rows, with_bar};
+use super::rows::{
+    HOST, NANOSECONDS, NUMBER, PERCENT, Row, SIMULATED, Target, Unit, print_rows, row,
+};
+use super::{Seeds, with_bar};
 use crate::output::{Failure, Output};
 
 #[derive(Args)]
 pub struct Options {
-    /// The runs of each simulation
-    #[arg(long, value_name = "NUMBER", default_value_t = 5)]
-    #[arg(value_parser = value_parser!(u32).range(1..=1000))]
-    seeds: u32,
-    /// The first seed
-    #[arg(long, value_name = "NUMBER", default_value_t = 1)]
-    seed: u32,
+    #[command(flatten)]
+    seeds: Seeds,
 }
 
-pub fn run(Options { seeds, seed }: Options, output: Output) -> Result<(), Failure> {
-    let (first, last) = (u64::from(seed), u64::from(seed) + u64::from(seeds - 1));
+pub fn run(Options { seeds }: Options, output: Output) -> Result<(), Failure> {
+    let (first, last) = seeds.first_and_last();
     let results = with_bar(|progress| scheduler::measure(first..=last, progress))?;
     let setting = format!(
         "Seeds {first} to {last}. The host's figures use no NIC. Nothing here ran on hardware."

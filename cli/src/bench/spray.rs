@@ -1,12 +1,12 @@
 //! `heddle bench spray`.
 
+use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser};
-use clap::{Args, value_parser};
 use heddle_sim::bench::{BenchError, Engine};
 use heddle_sim::benchmark::spray::{self, CASES, Case, Figure, Measured, Outcome};
 
-use super::rows::{CYCLES, NUMBER, Row, SIMULATED, Target, Unit, row};
-use super::{print_rows, with_bar};
+use super::rows::{CYCLES, NUMBER, Row, SIMULATED, Source, Target, Unit, print_rows, row};
+use super::{Seeds, with_bar};
 use crate::engine::EngineName;
 use crate::output::{Failure, Output};
 
@@ -22,20 +22,15 @@ pub struct Options {
     /// What stands in for the cards. The RTL is also compared with the model
     #[arg(long, value_enum, ignore_case = true, default_value = "model")]
     engine: EngineName,
-    /// The runs of each case
-    #[arg(long, value_name = "NUMBER", default_value_t = 5)]
-    #[arg(value_parser = value_parser!(u32).range(1..=1000))]
-    seeds: u32,
-    /// The first seed
-    #[arg(long, value_name = "NUMBER", default_value_t = 1)]
-    seed: u32,
+    #[command(flatten)]
+    seeds: Seeds,
 }
 
 fn case_keys() -> PossibleValuesParser {
     PossibleValuesParser::new(CASES.iter().map(|case| PossibleValue::new(case.key).help(case.name)))
 }
 
-pub fn run(Options { keys, engine, seeds, seed }: Options, output: Output) -> Result<(), Failure> {
+pub fn run(Options { keys, engine, seeds }: Options, output: Output) -> Result<(), Failure> {
     let engine = Engine::from(engine);
     if !Engine::BUILT.contains(&engine) {
         return Err(Failure::bad_input(BenchError::NoRtl));
@@ -45,7 +40,7 @@ pub fn run(Options { keys, engine, seeds, seed }: Options, output: Output) -> Re
         _ => keys.iter().any(|key| key.eq_ignore_ascii_case(case.key)),
     };
     let cases = Vec::from_iter(CASES.iter().copied().filter(is_chosen));
-    let (first, last) = (u64::from(seed), u64::from(seed) + u64::from(seeds - 1));
+    let (first, last) = seeds.first_and_last();
     let outcomes = with_bar(|progress| spray::measure(&cases, engine, first..=last, progress))?;
     let (source, cards) =
         if engine == Engine::Rtl { (CYCLES, "RTL") } else { (SIMULATED, "model") };
@@ -56,7 +51,7 @@ pub fn run(Options { keys, engine, seeds, seed }: Options, output: Output) -> Re
     print_rows(output, &outcomes, &rows(&outcomes, source), &setting)
 }
 
-fn rows(outcomes: &[Outcome], source: &'static str) -> Vec<Row> {
+fn rows(outcomes: &[Outcome], source: Source) -> Vec<Row> {
     let mut rows = Vec::new();
     for Outcome { name, figures, .. } in outcomes {
         rows.extend(figures.iter().flat_map(|figure| figure_rows(name, figure, source)));
@@ -67,7 +62,7 @@ fn rows(outcomes: &[Outcome], source: &'static str) -> Vec<Row> {
     rows
 }
 
-fn figure_rows(case: &str, measured: &Measured, source: &'static str) -> Vec<Row> {
+fn figure_rows(case: &str, measured: &Measured, source: Source) -> Vec<Row> {
     let Measured { goal, heddle, ecmp, gain, model } = *measured;
     let (what, unit @ Unit(suffix, decimals)) = match goal.figure {
         Figure::OverIdeal => ("time over ideal", Unit("", 3)),

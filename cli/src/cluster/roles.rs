@@ -14,7 +14,7 @@ use heddle_control::cluster::store::{Etcd, EtcdSettings};
 use heddle_control::cluster::{self, Address, Controller, Log, Orchestrator, RoleSettings};
 use heddle_control::monitor::{self, Key, Source};
 use heddle_driver::units;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -128,11 +128,11 @@ impl Common {
 }
 
 /// What a role prints once it listens.
-#[derive(Serialize, Deserialize)]
-pub struct Listening {
-    pub listen: SocketAddr,
-    pub http: SocketAddr,
-    pub dashboard: String,
+#[derive(Serialize)]
+struct Listening {
+    listen: SocketAddr,
+    http: SocketAddr,
+    dashboard: String,
 }
 
 #[tokio::main]

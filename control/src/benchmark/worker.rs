@@ -3,17 +3,12 @@
 
 use std::collections::HashMap;
 use std::future::pending;
-use std::io::{self, BufRead};
+use std::io::{self, BufRead, Write};
 use std::net::SocketAddr;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use heddle_control::agent::Agent;
-use heddle_control::cluster::store::{Etcd, EtcdSettings};
-use heddle_control::cluster::{
-    self, Controller, ControllerStatus, RoleSettings, UplinkSettings, uplink,
-};
 use serde::{Deserialize, Serialize};
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::sync::watch;
@@ -21,7 +16,9 @@ use tokio::time::{Instant, MissedTickBehavior, interval_at};
 
 use super::card::LightCard;
 use super::shape::Shape;
-use crate::output::{Failure, Output};
+use crate::agent::Agent;
+use crate::cluster::store::{Etcd, EtcdSettings};
+use crate::cluster::{self, Controller, ControllerStatus, RoleSettings, UplinkSettings, uplink};
 
 const REPORT_PERIOD: Duration = Duration::from_secs(1);
 
@@ -62,7 +59,7 @@ struct Worker {
 }
 
 /// It ends with its input.
-pub fn run() -> Result<(), Failure> {
+pub fn run() -> anyhow::Result<()> {
     cluster::allow_many_links();
     let (runtime, agents) = (one_thread()?, one_thread()?);
     let mut lines = io::stdin().lock().lines();
@@ -80,7 +77,7 @@ pub fn run() -> Result<(), Failure> {
                 runtime.block_on(worker.add(rack, nodes, elsewhere)).map(|()| Tally::default())?
             }
         };
-        Output { json: true }.print(&tally, String::new)?;
+        writeln!(io::stdout(), "{}", serde_json::to_string(&tally)?)?;
     }
     Ok(())
 }

@@ -3,35 +3,39 @@
 use std::fmt::Write;
 use std::net::{IpAddr, Ipv4Addr};
 
-use heddle_control::cluster::Document;
 use serde::{Deserialize, Serialize};
 
-/// Its racks are numbered from 0. The document has one more, whose controllers get killed.
+use crate::cluster::Document;
+
+/// The size of the cluster. Racks count from 0. Its document has one more, whose controllers get
+/// killed.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Shape {
+    /// The racks that carry the load.
     pub racks: u32,
+    /// The agents in each.
     pub rack_size: u32,
 }
 
 impl Shape {
-    pub fn agents(self) -> u32 {
+    pub(super) fn agents(self) -> u32 {
         self.racks * self.rack_size
     }
 
-    pub fn rack(rack: u32) -> String {
+    pub(super) fn rack(rack: u32) -> String {
         format!("rack{rack}")
     }
 
-    pub fn node(self, rack: u32, node: u32) -> String {
+    pub(super) fn node(self, rack: u32, node: u32) -> String {
         format!("node{}", rack * self.rack_size + node)
     }
 
-    pub fn address(rack: u32, node: u32) -> IpAddr {
+    pub(super) fn address(rack: u32, node: u32) -> IpAddr {
         Ipv4Addr::from(10 << 24 | rack << 8 | node).into()
     }
 
     /// Documents with different numbers of rules change every card.
-    pub fn document(self, rules: usize) -> Document {
+    pub(super) fn document(self, rules: usize) -> Document {
         let mut text = String::new();
         for rule in 0..rules {
             let matched = format!("dst_ip = '172.16.{rule}.0/24', dscp = 24");

@@ -1,28 +1,19 @@
 //! `heddle bench control`.
 
-mod card;
-mod rig;
-mod shape;
-mod trials;
-mod worker;
-
+use std::env;
 use std::time::Duration;
 
 use anyhow::anyhow;
 use clap::{Args, value_parser};
+use heddle_control::benchmark::{self, FIRST_RULES, PEERS, Results, Shape, Traffic};
 use heddle_sim::benchmark::agent::AgentCost;
 use indicatif::HumanCount;
 use serde::Serialize;
 
-use super::rows::{HOST, NUMBER, PERCENT, Row, Target, Unit, row};
-use super::{agent, print_rows};
+use super::agent;
+use super::rows::{HOST, HOST_COUNT, NUMBER, PERCENT, Row, Target, Unit, print_rows, row};
 use crate::cluster::roles::stop;
-use crate::output::{Failure, Output};
-use shape::Shape;
-use trials::{Results, Traffic};
-
-/// Unlike a time, it does not depend on the machine, so a miss fails the benchmark.
-const HOST_COUNT: &str = "host count";
+use crate::output::{Failure, Output, note};
 
 /// A smaller run measures a smaller agent too.
 const FLOWS_PER_AGENT: u32 = 5;
@@ -58,7 +49,7 @@ pub fn run(
     output: Output,
 ) -> Result<(), Failure> {
     if worker {
-        return worker::run();
+        return Ok(benchmark::work()?);
     }
     let shape = Shape { racks: agents.div_ceil(rack_size), rack_size };
     let results = measure(shape, Duration::from_secs(window))?;
@@ -69,20 +60,17 @@ pub fn run(
     let setting = format!(
         "Three members of etcd, three orchestrators, {} controllers and their agents share this \
          host's CPUs, and speak clear text over loopback.\nEach agent has one lightweight card, \
-         which plans {} rules or more and reports {} peers.",
+         which plans {FIRST_RULES} rules or more and reports {PEERS} peers.",
         shape.racks,
-        trials::FIRST_RULES,
-        card::PEERS,
     );
     print_rows(output, &Figures { cluster: results, agent }, &rows, &setting)
 }
 
 #[tokio::main(flavor = "current_thread")]
 async fn measure(shape: Shape, window: Duration) -> anyhow::Result<Results> {
-    let stop = stop()?;
+    let (heddle, stop) = (env::current_exe()?, stop()?);
     tokio::select! {
-        results = trials::measure(shape, window) => results,
-        // Dropping the trials ends their processes, and removes their files.
+        results = benchmark::measure(&heddle, shape, window, |step| note(step)) => Ok(results?),
         () = stop => Err(anyhow!("interrupted")),
     }
 }

@@ -6,13 +6,14 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use heddle_abi::Sizes;
-use heddle_control::agent::{Card, Configs};
-use heddle_control::observe::QueueRow;
-use heddle_control::telemetry::{CardReport, PeerReport, Totals};
 
 use super::shape::Shape;
+use crate::agent::{Card, Configs};
+use crate::observe::QueueRow;
+use crate::telemetry::{CardReport, PeerReport, Totals};
 
-/// A real card reports up to 64. With more, the top level's share of traffic would be smaller.
+/// The peers that each card reports. A real card reports up to 64, and with more the top level's
+/// share of traffic would be smaller.
 pub const PEERS: u32 = 8;
 const PACKET_BYTES: u64 = 4096;
 

@@ -1,70 +1,40 @@
 //! What is done to the cluster, and what is measured.
 
+use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, ensure};
-use heddle_control::cluster::lab::free_addresses;
-use heddle_control::cluster::{Change, Proposal, Stage, Status, Terms};
-use serde::Serialize;
 use tokio::time::sleep;
 
 use super::rig::Rig;
 use super::shape::Shape;
-use crate::output::note;
+use super::{Results, Rollout, Traffic};
+use crate::cluster::lab::free_addresses;
+use crate::cluster::{Change, Proposal, Stage, Status, Terms};
 
-/// Those of the first document. Each change adds one.
+/// The rules of the first document. Each change adds one.
 pub const FIRST_RULES: usize = 16;
 /// New controllers first ask whose their peers' addresses are.
 const SETTLING: Duration = Duration::from_secs(3);
 
-#[derive(Serialize)]
-pub struct Results {
-    pub agents: u32,
-    pub racks: u32,
-    #[serde(flatten)]
-    pub rollout: Rollout,
-    pub top_traffic_share: f64,
-    pub traffic: Vec<Traffic>,
-    /// The longer of the next two.
-    pub failover_s: f64,
-    pub orchestrator_failover_s: f64,
-    pub controller_failover_s: f64,
-    pub frozen_failover_s: f64,
-    pub acknowledged_changes: usize,
-    pub lost_changes: usize,
-}
-
-/// Times from the operator's request.
-#[derive(Serialize)]
-pub struct Rollout {
-    /// The default, which is a part of the trial.
-    pub watch_s: f64,
-    pub trial_s: f64,
-    /// Until the last card has the change.
-    pub rollout_s: f64,
-    /// Until all racks have been watched too.
-    pub settled_s: f64,
-}
-
-#[derive(Serialize)]
-pub struct Traffic {
-    pub racks: u32,
-    pub agents: u32,
-    pub top_bytes_per_s: f64,
-    pub agent_bytes_per_s: f64,
-}
-
 struct Trials {
     rig: Rig,
+    note: fn(&str),
     /// The nodes that each rack has running.
     running: Vec<u32>,
     /// Each change's revision and rules.
     acknowledged: Vec<(u64, usize)>,
 }
 
-pub async fn measure(shape: Shape, window: Duration) -> Result<Results> {
+pub async fn measure(
+    heddle: &Path,
+    shape: Shape,
+    window: Duration,
+    note: fn(&str),
+) -> Result<Results> {
     let running = vec![0; shape.racks as usize];
-    let mut it = Trials { rig: Rig::start(shape)?, running, acknowledged: Vec::new() };
+    let mut it =
+        Trials { rig: Rig::start(heddle, shape)?, note, running, acknowledged: Vec::new() };
     it.rig.until("an orchestrator", |_| true).await?;
     it.change_amid(async |_| Ok(())).await?;
 
@@ -110,7 +80,7 @@ impl Trials {
 
     /// Grows the cluster to `shape`, and watches it at rest.
     async fn traffic(&mut self, shape: Shape, window: Duration) -> Result<Traffic> {
-        note(format_args!(
+        (self.note)(&format!(
             "measuring the traffic of {} agents in {} racks",
             shape.agents(),
             shape.racks
@@ -147,7 +117,7 @@ impl Trials {
     }
 
     async fn rollout(&mut self) -> Result<Rollout> {
-        note("rolling out a change");
+        (self.note)("rolling out a change");
         self.all_current().await?;
         let (began, mut tried) = (SystemTime::now(), None);
         let (change, rules) = self.propose().await?;
@@ -201,7 +171,7 @@ impl Trials {
 
     /// The seconds until the orchestrator hears of a rack's agents from its next controller.
     async fn kill_controller(&mut self) -> Result<f64> {
-        note("killing a controller");
+        (self.note)("killing a controller");
         let (Shape { racks: spare, rack_size }, addresses) = (self.rig.shape, free_addresses(2)?);
         let current = |status: &Status| status.racks[spare as usize].current as u32;
         let mut leader = self.rig.controller(spare, addresses[0])?;
@@ -221,7 +191,9 @@ impl Trials {
     }
 
     async fn fell_etcd(&mut self) -> Result<()> {
-        note("freezing etcd's leader, and then killing the next, each in the middle of a change");
+        (self.note)(
+            "freezing etcd's leader, and then killing the next, each in the middle of a change",
+        );
         let frozen = self.rig.etcd.leader().await.context("etcd has no leader")?;
         self.change_amid(async |it| Ok(it.rig.etcd.members[frozen].freeze()?)).await?;
         self.rig.etcd.members[frozen].thaw()?;

@@ -2,17 +2,18 @@
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use heddle_control::cluster::lab::{LocalEtcd, Process, free_addresses};
-use heddle_control::cluster::{Address, Operator, Status};
 use serde::Serialize;
 use tempfile::TempDir;
 
 use super::shape::Shape;
 use super::worker::{Briefing, Order, Tally};
+use crate::cluster::lab::{LocalEtcd, Process, free_addresses};
+use crate::cluster::{Address, Operator, Status};
 
 /// Each takes two files, one for each end of its link.
 const AGENTS_IN_A_WORKER: u32 = 5000;
@@ -21,6 +22,7 @@ const ORCHESTRATORS: usize = 3;
 const PATIENCE: Duration = Duration::from_secs(120);
 
 pub struct Rig {
+    heddle: PathBuf,
     pub shape: Shape,
     pub operator: Operator,
     /// Each is named by its index.
@@ -32,17 +34,17 @@ pub struct Rig {
 }
 
 impl Rig {
-    pub fn start(shape: Shape) -> Result<Self> {
+    pub fn start(heddle: &Path, shape: Shape) -> Result<Self> {
         let (etcd, folder) = (LocalEtcd::start(3)?, TempDir::new()?);
         let addresses = free_addresses(ORCHESTRATORS)?;
         let socket = |index: usize| folder.path().join(index.to_string());
         let orchestrators = addresses.iter().enumerate().map(|(index, &address)| {
-            let mut command = role("orchestrator", address, &etcd)?;
+            let mut command = role(heddle, "orchestrator", address, &etcd);
             command.args(["--name", &index.to_string(), "--socket"]).arg(socket(index));
             Ok(Process(command.spawn()?))
         });
         let workers = (0..shape.agents().div_ceil(AGENTS_IN_A_WORKER)).map(|_| {
-            let mut command = Command::new(std::env::current_exe()?);
+            let mut command = Command::new(heddle);
             command
                 .args(["bench", "control", "--worker"])
                 // Thousands of agents in one process would otherwise wait mostly for page tables.
@@ -56,6 +58,7 @@ impl Rig {
         });
         let sockets = (0..ORCHESTRATORS).map(|index| Address::Unix(socket(index))).collect();
         Ok(Self {
+            heddle: heddle.into(),
             shape,
             operator: Operator::new("benchmark", sockets, None)?,
             orchestrators: orchestrators.collect::<Result<_>>()?,
@@ -68,7 +71,7 @@ impl Rig {
 
     /// A `heddle controller` of its own.
     pub fn controller(&self, rack: u32, address: SocketAddr) -> Result<Process> {
-        let mut command = role("controller", address, &self.etcd)?;
+        let mut command = role(&self.heddle, "controller", address, &self.etcd);
         command.args(["--rack", &Shape::rack(rack)]);
         command.args(self.addresses.iter().map(|address| format!("--orchestrator={address}")));
         Ok(Process(command.spawn()?))
@@ -115,11 +118,11 @@ impl Rig {
     }
 }
 
-fn role(name: &str, address: SocketAddr, etcd: &LocalEtcd) -> Result<Command> {
-    let mut command = Command::new(std::env::current_exe()?);
+fn role(heddle: &Path, name: &str, address: SocketAddr, etcd: &LocalEtcd) -> Command {
+    let mut command = Command::new(heddle);
     command.args([name, "--listen", &address.to_string(), "--http", "127.0.0.1:0"]);
     command.args(["--etcd", &etcd.urls().join(",")]).stdout(Stdio::null()).stderr(Stdio::null());
-    Ok(command)
+    command
 }
 
 fn tell(worker: &mut Process, line: &impl Serialize) -> Result<()> {
