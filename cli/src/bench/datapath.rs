@@ -1,7 +1,7 @@
 //! `heddle bench datapath`.
 
 use clap::Args;
-use heddle_sim::benchmark::{self, Datapath, Fill, Plan};
+use heddle_sim::benchmark::datapath::{self, Datapath, Fill, Plan};
 
 use super::rows::{
     COUNT, CYCLES, HOST, HOST_CPU, NANOSECONDS, NUMBER, PERCENT, Row, Target, Unit, print_rtl_rows,
@@ -23,7 +23,7 @@ pub struct Options {
 pub fn run(options: Options, output: Output) -> Result<(), Failure> {
     let plan = if options.every_size { Plan::every_size } else { Plan::sample }(options.seed);
     announce_rtl(plan.lengths.len());
-    let results = with_bar(|progress| benchmark::datapath(&plan, progress))?;
+    let results = with_bar(|progress| datapath::measure(&plan, progress))?;
     let Datapath { sizes_measured, flows, table_slots, seed, .. } = results;
     let setting = format!(
         "Both ports loaded; {sizes_measured} frame sizes, each with 1 flow and with {flows}; \

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{anyhow, bail, ensure};
 use heddle_driver::config::Config;
 use heddle_sim::bench::{Engine, LINE_RATE};
-use heddle_sim::fabric::topology::{NodeId, Topology};
+use heddle_sim::fabric::topology::Topology;
 use heddle_sim::fabric::workload::host_set;
 use heddle_sim::fabric::{Balance, Cards};
 
@@ -38,7 +38,7 @@ impl CardArguments {
             let hosts = set.as_deref().map(|set| host_set(set, topology));
             hosts.transpose().map_err(|cause| anyhow!("{option}: {cause}"))
         };
-        let all = || (0..topology.hosts() as u32).map(NodeId).collect();
+        let all = || topology.host_ids().collect();
         let mut engines = vec![None; topology.hosts()];
         for host in read("--cards", &self.cards)?.unwrap_or_else(all) {
             engines[host.index()] = Some(self.engine.map_or(Engine::Model, Engine::from));
@@ -75,8 +75,7 @@ impl CardArguments {
             }
             return asked;
         }
-        let host_links = &topology.links()[..topology.hosts()];
-        if wants_cards || host_links.iter().all(|link| link.rate == LINE_RATE) {
+        if wants_cards || topology.host_links().iter().all(|link| link.rate == LINE_RATE) {
             return vec![Balance::Ecmp, Balance::Heddle];
         }
         note("only ecmp is run: a card needs a link of 100 Gb/s, which not every host has");

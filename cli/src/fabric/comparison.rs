@@ -1,7 +1,7 @@
 //! The balancers side by side, as both the terminal and the report show them.
 
 use heddle_sim::fabric::Balance;
-use heddle_sim::fabric::outcome::{Flows, Run, Spread};
+use heddle_sim::fabric::outcome::{self, Flows, Run, Spread};
 use indicatif::HumanCount;
 
 /// Stands for a figure that unfinished runs do not have.
@@ -38,7 +38,7 @@ pub fn tables(runs: &[Run]) -> [Table; 3] {
 }
 
 pub fn mean(runs: &[Run], figure: impl Fn(&Run) -> f64) -> f64 {
-    runs.iter().map(figure).sum::<f64>() / runs.len() as f64
+    outcome::mean(runs.iter().map(figure))
 }
 
 /// The least and the longest makespan.
@@ -90,7 +90,7 @@ fn flow_times(runs: &[Run]) -> Table {
         let figure = |spread: fn(&Flows) -> Option<Spread>, pick: fn(Spread) -> f64| {
             let spreads = runs.iter().filter_map(|run| spread(&run.parts[part].flows));
             let values = Vec::from_iter(spreads.map(pick));
-            (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
+            (!values.is_empty()).then(|| outcome::mean(values))
         };
         let time = |pick| figure(|flows| flows.flow_time_us, pick).map(|us| format!("{us:.1}"));
         let slowdown = figure(|flows| flows.slowdown, |it| it.p99).map(|by| format!("{by:.2}x"));

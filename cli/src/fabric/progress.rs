@@ -31,7 +31,7 @@ impl Progress {
 
     /// Follows a run, which tells its argument of each further payload that it has delivered.
     pub fn watch<T>(&self, workload: &Workload, run: impl FnOnce(&mut dyn FnMut(u64)) -> T) -> T {
-        let total: f64 = workload.messages.iter().map(|message| message.bytes as f64).sum();
+        let total = workload.payload() as f64;
         let (mut delivered, mut shown) = (0, 0);
         let result = run(&mut |bytes| {
             delivered += bytes;

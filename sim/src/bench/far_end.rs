@@ -12,7 +12,7 @@ use super::wires::LINE_RATE;
 use crate::traffic;
 
 /// What light takes over a metre of fibre.
-const NANOS_PER_METRE: u64 = 5;
+pub(crate) const NANOS_PER_METRE: u64 = 5;
 /// The MACs, PHYs and FEC of both ends, in one direction.
 const PHY_QUANTA: u16 = 220;
 /// How long a station of 100 Gb/s may go on starting frames after a pause has reached it.

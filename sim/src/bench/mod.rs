@@ -37,6 +37,7 @@ pub use bus::BenchBus;
 pub use cabled::{Cabled, Departure};
 pub use clock::Cycles;
 pub use conditions::{Conditions, Pacing, Stall};
+pub(crate) use far_end::NANOS_PER_METRE;
 use far_end::Peer;
 pub use far_end::{FarEnd, Sink, Stream, pause_time};
 pub use iommu::Place;

@@ -5,7 +5,6 @@ use std::io::{self, Write};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
-use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -16,8 +15,7 @@ use heddle_control::rpc;
 use serde::Serialize;
 
 use super::{BenchmarkError, usage};
-use crate::bench::Engine;
-use crate::live::{CardSetup, End, Options, Rack, Setup};
+use crate::live::{Background, CardSetup, End, Options, Setup};
 use crate::traffic::Roce;
 
 /// The peers have no cards, so the driver watches each flow in order to reroute it.
@@ -103,29 +101,12 @@ fn until(failure: &str, mut is_done: impl FnMut() -> io::Result<bool>) -> Outcom
     Ok(())
 }
 
-/// It runs until this is dropped.
-struct Card(Box<dyn Fn() + Send>);
-
-impl Drop for Card {
-    fn drop(&mut self) {
-        (self.0)();
-    }
-}
-
-fn start_card(home: &Path) -> Outcome<Card> {
+fn start_card(home: &Path) -> Outcome<Background> {
     let [host, fabric] = ["host", "fabric"].map(|name| Some(End::Socket(home.join(name))));
     let mut setup = Setup::default();
     let card = CardSetup { pcie: Some(home.join("pcie")), host, fabric, ..CardSetup::default() };
     setup.cards.insert("card".into(), card);
-    let (sender, started) = mpsc::channel();
-    thread::spawn(move || {
-        let options = Options { engine: Engine::Model, control: None, capture: None, trace: None };
-        let rack = Rack::start(&setup, &options).map_err(|error| error.to_string());
-        let _ = sender
-            .send(rack.as_ref().map(|rack| Card(Box::new(rack.stopper()))).map_err(String::clone));
-        let _ = rack.map(Rack::run);
-    });
-    Ok(started.recv()??)
+    Ok(Background::start(setup, Options::MODEL, |rack| drop(rack.run()))?)
 }
 
 struct Nic {

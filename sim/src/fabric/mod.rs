@@ -150,6 +150,12 @@ pub enum FabricError {
     },
 }
 
+impl FabricError {
+    pub(crate) fn unfit(cause: impl ToString) -> Self {
+        Self::Unfit(cause.to_string())
+    }
+}
+
 impl<'a> Scenario<'a> {
     /// WRITEs on one QP a connection, with `mlx5` NICs, ECMP and seed 1.
     pub fn new(topology: &'a Topology, workload: &'a Workload) -> Self {

@@ -138,3 +138,9 @@ pub struct Span {
     /// The mean and the longest of the round trips that ended in it. Each QP times one at a time.
     pub round_trip_us: Option<[f64; 2]>,
 }
+
+/// The mean of some figures, or 0 if there are none.
+pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
+    let (sum, count) = values.into_iter().fold((0.0, 0_u32), |(sum, n), it| (sum + it, n + 1));
+    sum / f64::from(count.max(1))
+}

@@ -3,6 +3,7 @@
 //! One thread runs every card on one virtual clock. That follows the wall clock while they idle,
 //! and falls behind while they compute. Threads that block on sockets feed it [`Message`]s.
 
+mod background;
 mod card;
 mod command;
 mod error;
@@ -23,6 +24,7 @@ use heddle_control::rpc::{self, Call, Server};
 use heddle_control::socket::{SocketFile, listen};
 
 use crate::bench::{Cycles, Departure, Engine};
+pub(crate) use background::Background;
 use card::{Card, Unpowered};
 pub use command::{CardStatus, Command, PathStatus, Status};
 pub use error::LiveError;
@@ -49,6 +51,12 @@ pub struct Options {
     pub capture: Option<PathBuf>,
     /// A folder for each card's waveform.
     pub trace: Option<PathBuf>,
+}
+
+impl Options {
+    /// Cards on the model, with no control socket, capture or waveform.
+    pub const MODEL: Self =
+        Self { engine: Engine::Model, control: None, capture: None, trace: None };
 }
 
 /// A span for which each card runs.

@@ -6,7 +6,7 @@ use heddle_abi::opcode::RC_SEND_ONLY;
 use heddle_abi::{Command, FlowId, PortId, Record, Register, Sizes};
 use heddle_driver::bus::Bus;
 use heddle_sim::bench::{Bench, BenchError, Cycles, Engine};
-use heddle_sim::benchmark::{Plan, datapath, lossless};
+use heddle_sim::benchmark::{datapath, lossless};
 use heddle_sim::traffic::Roce;
 
 use super::support::{Rig, on_each_engine};
@@ -89,8 +89,9 @@ fn the_manual_shows_the_example_as_it_is() {
 #[test]
 #[cfg_attr(not(feature = "rtl"), ignore = "needs the RTL")]
 fn the_small_core_keeps_line_rate_and_its_latencies_in_the_benchmark() {
-    let plan = Plan { sizes: Sizes::SMALL, lengths: vec![60, 64, 65, 129, 9212], seed: 1 };
-    let results = datapath(&plan, |_, _| {}).unwrap();
+    let plan =
+        datapath::Plan { sizes: Sizes::SMALL, lengths: vec![60, 64, 65, 129, 9212], seed: 1 };
+    let results = datapath::measure(&plan, |_, _| {}).unwrap();
     assert_eq!((results.lost_frames, results.missed_frames, results.worst_size), (0, 0, None));
     assert!((297.0..298.0).contains(&results.mpps_64b), "{results:?}");
     assert!(results.classify_ns <= 80.0 && results.forward_ns <= 160.0, "{results:?}");

@@ -89,7 +89,7 @@ impl Case {
         let run = scenario.run(|bytes| told += bytes)?;
         assert_eq!(told, run.detail.traffic.iter().map(|&(_, _, bytes)| bytes).sum::<u64>());
         if run.flows.unfinished == 0 {
-            let posted: u64 = workload.messages.iter().map(|message| message.bytes).sum();
+            let posted = workload.payload();
             assert_eq!(told, posted, "each byte is accepted once");
         }
         Ok(run)

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::{BenchmarkError, draw};
+use crate::benchmark::finished;
 use crate::benchmark::usage::{peak_bytes, thread_time};
 use crate::fabric::topology::Topology;
 use crate::fabric::{Balance, MAX_QPS, Scenario};
@@ -42,7 +43,7 @@ pub fn scale(topology: &Topology, progress: impl FnMut(f64)) -> Result<Costs, Be
 }
 
 fn both(scenario: Scenario, mut progress: impl FnMut(f64)) -> Result<Costs, BenchmarkError> {
-    let payload: u64 = scenario.workload.messages.iter().map(|message| message.bytes).sum();
+    let payload = scenario.workload.payload();
     let mut delivered = 0;
     let mut cost = |balance| {
         let before = thread_time()?;
@@ -50,12 +51,10 @@ fn both(scenario: Scenario, mut progress: impl FnMut(f64)) -> Result<Costs, Benc
             delivered += bytes;
             progress(delivered as f64 / (2 * payload) as f64);
         })?;
-        if run.flows.unfinished > 0 {
-            return Err(BenchmarkError::Unfinished(run.flows.unfinished));
-        }
+        let run = finished(run)?;
         let cpu_s = (thread_time()? - before).as_secs_f64();
         let packets_per_s = run.counts.data_packets as f64 / cpu_s;
-        Ok(Cost { cpu_s, packets_per_s, peak_bytes: peak_bytes("self")? })
+        Ok::<_, BenchmarkError>(Cost { cpu_s, packets_per_s, peak_bytes: peak_bytes("self")? })
     };
     Ok(Costs { without_cards: cost(Balance::Ecmp)?, with_cards: cost(Balance::Heddle)? })
 }

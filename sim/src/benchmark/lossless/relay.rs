@@ -13,8 +13,9 @@ use serde::Serialize;
 use super::Plan;
 use super::stand::{DATA, ONE_LOSSLESS, ROUTES, Stand, routed};
 use crate::bench::Stream;
-use crate::benchmark::line_rate::Run;
-use crate::benchmark::{BenchmarkError, RUN};
+use crate::benchmark::BenchmarkError;
+use crate::benchmark::datapath::RUN;
+use crate::benchmark::datapath::line_rate::Run;
 
 /// The lengths that run with mixed routes: the least, the worst for beats, and a common one.
 const MIXED_LENGTHS: [usize; 3] = [MIN_FRAME, 65, 1082];

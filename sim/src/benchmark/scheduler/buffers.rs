@@ -49,7 +49,7 @@ pub fn measure(registrar: Arc<dyn Registrar>) -> Result<Vec<Timing>, PoolError> 
 }
 
 /// Times one size: each new buffer replaces one of those held, at random.
-pub fn time_gets(registrar: Arc<dyn Registrar>, bytes: usize) -> Result<Timing, PoolError> {
+fn time_gets(registrar: Arc<dyn Registrar>, bytes: usize) -> Result<Timing, PoolError> {
     let options = PoolOptions::default();
     let count = (options.working_set / 2 / bytes.max(1)).clamp(1, MOST_HELD);
     let pool = Pool::new(registrar, options)?;

@@ -6,8 +6,8 @@ use heddle_scheduler::policy::Limits;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::benchmark::BenchmarkError;
-use crate::fabric::outcome::Run;
+use crate::benchmark::{BenchmarkError, finished};
+use crate::fabric::outcome::{Run, mean};
 use crate::fabric::settings::Settings;
 use crate::fabric::topology::Topology;
 use crate::fabric::workload::Workload;
@@ -42,15 +42,10 @@ impl Trials<'_> {
         let run = |seed| {
             let workload = (self.draw)(seed);
             let plain = Scenario::new(topology, &workload);
-            let run = Scenario { settings, qps, balance, scheduling, seed, ..plain }.run(|_| {})?;
-            match run.flows.unfinished {
-                0 => Ok(run),
-                left => Err(BenchmarkError::Unfinished(left)),
-            }
+            finished(Scenario { settings, qps, balance, scheduling, seed, ..plain }.run(|_| {})?)
         };
         let runs: Vec<_> = self.seeds.clone().into_par_iter().map(run).collect::<Result<_, _>>()?;
-        let mean =
-            |figure: fn(&Run) -> f64| runs.iter().map(figure).sum::<f64>() / runs.len() as f64;
+        let mean = |figure: fn(&Run) -> f64| mean(runs.iter().map(figure));
         Ok(Means {
             goodput_gbps: mean(|run| run.flows.goodput_gbps),
             retransmitted: mean(|run| run.counts.retransmitted as f64),

@@ -11,7 +11,7 @@ use super::BenchmarkError;
 use crate::bench::Engine;
 use crate::fabric::outcome::Run;
 use crate::fabric::settings::Settings;
-use crate::fabric::topology::{NodeId, Topology};
+use crate::fabric::topology::Topology;
 use crate::fabric::workload::{Pattern, host_set};
 use crate::fabric::{Balance, Cards, FabricError, Scenario};
 pub use cases::{CASES, Case};
@@ -99,7 +99,7 @@ impl Case {
         let (count, mut done) = (seeds.clone().count() as f64, 0.0);
         let run = |seed| {
             let workload = pattern.draw(&topology, seed);
-            let payload: u64 = workload.messages.iter().map(|message| message.bytes).sum();
+            let payload = workload.payload();
             let (plain, cards) = (Scenario::new(&topology, &workload), Some(&cards));
             Ok(Scenario { settings, qps: self.qps, balance, cards, seed, ..plain }.run(
                 |bytes| {
@@ -117,7 +117,7 @@ impl Case {
             topology.edit(change)?;
         }
         if let Some(assignment) = self.setting {
-            settings.set(assignment).map_err(unfit)?;
+            settings.set(assignment).map_err(FabricError::unfit)?;
         }
         let parts = Vec::from_iter(self.parts.iter().copied().map(String::from));
         let pattern = Pattern::from_specs(&parts, &topology)?;
@@ -129,15 +129,15 @@ impl Case {
         engine: Option<Engine>,
         topology: &Topology,
     ) -> Result<Cards, FabricError> {
-        let named = self.cards.map(|set| host_set(set, topology)).transpose().map_err(unfit)?;
-        let has_card = |host| named.as_ref().is_none_or(|named| named.contains(&NodeId(host)));
-        let engines = (0..topology.hosts() as u32).map(|host| engine.filter(|_| has_card(host)));
+        let named = self
+            .cards
+            .map(|set| host_set(set, topology))
+            .transpose()
+            .map_err(FabricError::unfit)?;
+        let has_card = |host| named.as_ref().is_none_or(|named| named.contains(&host));
+        let engines = topology.host_ids().map(|host| engine.filter(|_| has_card(host)));
         Ok(Cards { engines: engines.collect(), config: None, inspected: None })
     }
-}
-
-fn unfit(cause: impl ToString) -> FabricError {
-    FabricError::Unfit(cause.to_string())
 }
 
 #[cfg(test)]

@@ -15,7 +15,6 @@ use std::time::Duration;
 use crate::bench::Cycles;
 use crate::fabric::NEVER;
 use crate::fabric::network::ledger::Ledger;
-
 use crate::fabric::workload::Workload;
 use crate::live::Nics;
 pub use kernel::SimulatedKernel;
@@ -102,7 +101,7 @@ impl<'a> Job<'a> {
         if !ledger.is_open() {
             let mut progress = self.board.lock();
             progress.steps += 1;
-            progress.bytes += self.workload.messages.iter().map(|it| it.bytes).sum::<u64>();
+            progress.bytes += self.workload.payload();
             progress.busy += Duration::from_nanos(now - *since);
             self.phase = Phase::computing(now);
         }

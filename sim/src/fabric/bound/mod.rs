@@ -87,8 +87,7 @@ struct Gate {
 
 impl Gates {
     fn new(workload: &Workload) -> Self {
-        let named = workload.messages.iter().flat_map(|it| [it.awaits, it.signals]).flatten();
-        let count = named.map(|gate| gate.0 as usize + 1).max().unwrap_or(0);
+        let count = workload.gates();
         let previous = vec![None; if count == 0 { 0 } else { workload.messages.len() }];
         Self { gates: vec![Gate::default(); count], previous, signallers: Vec::new() }
     }

@@ -43,9 +43,7 @@ pub struct Ledger<'a> {
 
 impl<'a> Ledger<'a> {
     pub fn new(workload: &'a Workload) -> Self {
-        let named = workload.messages.iter().flat_map(|it| [it.awaits, it.signals]).flatten();
-        let mut gates =
-            vec![Gate::default(); named.map(|gate| gate.0 as usize + 1).max().unwrap_or(0)];
+        let mut gates = vec![Gate::default(); workload.gates()];
         let mut due = Vec::new();
         for (id, message) in (0..).zip(&workload.messages) {
             match message.awaits {

@@ -122,7 +122,6 @@ impl Clos {
         let names = [("host", hosts), ("leaf", leaves), ("spine", spines), ("core", cores)]
             .into_iter()
             .flat_map(|(kind, count)| (0..count).map(move |index| format!("{kind}{index}")));
-        let made = Topology::new(hosts, names.collect(), links).map_err(|why| why.to_string())?;
-        Ok(Topology { servers: (0..hosts).map(|host| host / self.rails).collect(), ..made })
+        Topology::new(hosts, names.collect(), links).map_err(|why| why.to_string())
     }
 }

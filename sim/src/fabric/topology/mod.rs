@@ -68,15 +68,13 @@ pub struct Topology {
     links: Vec<Link>,
     /// What users number each node. They rise among the hosts, and among the switches.
     numbers: Vec<u64>,
-    /// Each host's server. They count from 0, and a server's hosts are adjacent.
-    servers: Vec<usize>,
     /// Each link's place among those that join the same two nodes, if there are several.
     ordinals: Vec<Option<u16>>,
 }
 
 impl Topology {
-    /// Makes a fabric whose first `hosts` nodes are hosts, each in a server of its own. The hosts'
-    /// links are moved to the front and turned as [`Self::links`] says; the rest keep their order.
+    /// Makes a fabric whose first `hosts` nodes are hosts. Their links are moved to the front and
+    /// turned as [`Self::links`] says; the rest keep their order.
     pub fn new(
         hosts: usize,
         names: Vec<String>,
@@ -90,8 +88,8 @@ impl Topology {
         }
         links.sort_by_key(|link| link.ends[0].index().min(hosts));
         checks::fabric(hosts, &names, &links).map_err(TopologyError::Unfit)?;
-        let (numbers, servers) = ((0..names.len() as u64).collect(), (0..hosts).collect());
-        Ok(Self { hosts, numbers, servers, ordinals: naming::ordinals(&links), names, links })
+        let numbers = (0..names.len() as u64).collect();
+        Ok(Self { hosts, numbers, ordinals: naming::ordinals(&links), names, links })
     }
 
     /// Makes what a generator describes, such as `leaf-spine:8x8x8`, or else reads that file.
@@ -110,6 +108,11 @@ impl Topology {
         self.hosts
     }
 
+    /// The hosts, in order.
+    pub fn host_ids(&self) -> impl Iterator<Item = NodeId> + Clone + use<> {
+        (0..self.hosts as u32).map(NodeId)
+    }
+
     /// The number of hosts and switches.
     pub fn nodes(&self) -> usize {
         self.names.len()
@@ -125,19 +128,14 @@ impl Topology {
         &self.links
     }
 
+    /// The hosts' links, by host.
+    pub fn host_links(&self) -> &[Link] {
+        &self.links[..self.hosts]
+    }
+
     /// The switch that a host is cabled to.
     pub fn leaf_of(&self, host: NodeId) -> NodeId {
         self.links[host.index()].ends[1]
-    }
-
-    /// The server that holds a host. Servers count from 0, and a server's hosts are adjacent.
-    pub fn server_of(&self, host: NodeId) -> usize {
-        self.servers[host.index()]
-    }
-
-    /// A host's place among those of its server.
-    pub fn rail_of(&self, host: NodeId) -> usize {
-        host.index() - self.servers.partition_point(|&server| server < self.server_of(host))
     }
 
     /// Each node's hops from the nearest host: 0 for a host, 1 for a leaf, and at most 255.

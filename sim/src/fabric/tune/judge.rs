@@ -1,11 +1,11 @@
 //! Whether a candidate beats the starting settings on the same seeds, and by how much.
 
 use super::Objective;
-use super::trials::{Figures, mean};
-use crate::fabric::outcome::Run;
+use super::trials::Figures;
+use crate::fabric::outcome::{Run, mean};
 
 /// A smaller share of the objective is not worth a change to a fabric.
-pub const LEAST_GAIN: f64 = 0.02;
+const LEAST_GAIN: f64 = 0.02;
 /// The standard errors beyond which a difference is not chance: Student's t for ten seeds, at 95%.
 const SURE: f64 = 2.26;
 /// The standard errors by which a search keeps clear of the goodput's limit.

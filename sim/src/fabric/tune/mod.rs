@@ -17,7 +17,7 @@ use super::settings::Settings;
 use super::workload::Pattern;
 use super::{FabricError, Scenario};
 pub use goal::{Goal, Objective};
-pub use judge::{Flaw, LEAST_GAIN};
+pub use judge::Flaw;
 use search::Search;
 use space::Space;
 use trials::Trials;

@@ -106,9 +106,9 @@ impl Knob {
 impl Space {
     /// Every key but those to `keep`.
     pub fn new(scenario: &Scenario, keep: &[String]) -> Result<Self, FabricError> {
-        let key = |name: &str| Key::named(name).map_err(|it| FabricError::Unfit(it.to_string()));
+        let key = |name: &str| Key::named(name).map_err(FabricError::unfit);
         let kept: Vec<_> = keep.iter().map(|name| key(name.trim())).collect::<Result<_, _>>()?;
-        let host_links = &scenario.topology.links()[..scenario.topology.hosts()];
+        let host_links = scenario.topology.host_links();
         let line_rate = host_links.iter().map(|link| link.rate).min().unwrap_or_default();
         let (mut knobs, line) = (Vec::new(), line_rate / 1_000_000);
         for (name, rungs) in ladders(line) {

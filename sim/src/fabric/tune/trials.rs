@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::judge::{Comparison, Rules};
 use super::{Objective, Tuner};
-use crate::fabric::outcome::{Detail, Flows, Run};
+use crate::fabric::outcome::{Detail, Flows, Run, mean};
 use crate::fabric::settings::Settings;
 use crate::fabric::{FabricError, Scenario};
 
@@ -40,11 +40,6 @@ pub struct PartFigures {
     pub p50_us: f64,
     pub p99_us: f64,
     pub goodput_gbps: f64,
-}
-
-pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
-    let (sum, count) = values.into_iter().fold((0.0, 0_u32), |(sum, n), it| (sum + it, n + 1));
-    sum / f64::from(count.max(1))
 }
 
 impl Figures {

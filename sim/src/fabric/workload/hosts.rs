@@ -34,8 +34,7 @@ impl Ends {
 
 /// The hosts that `hosts=` gives, or else the fabric's: at least two.
 pub(super) fn all(options: &mut Options) -> Result<Vec<NodeId>, Fault> {
-    let count = options.topology.hosts() as u32;
-    let hosts = options.hosts("hosts")?.unwrap_or_else(|| (0..count).map(NodeId).collect());
+    let hosts = options.hosts("hosts")?.unwrap_or_else(|| options.topology.host_ids().collect());
     if hosts.len() < 2 { Err(Fault::Alone) } else { Ok(hosts) }
 }
 

@@ -78,3 +78,16 @@ pub struct Workload {
     /// The messages.
     pub messages: Vec<Message>,
 }
+
+impl Workload {
+    /// The bytes of all messages, or `u64::MAX` if they are more.
+    pub fn payload(&self) -> u64 {
+        self.messages.iter().map(|message| message.bytes).fold(0, u64::saturating_add)
+    }
+
+    /// The number of gates.
+    pub fn gates(&self) -> usize {
+        let named = self.messages.iter().flat_map(|it| [it.awaits, it.signals]).flatten();
+        named.map(|gate| gate.0 as usize + 1).max().unwrap_or(0)
+    }
+}

@@ -1,6 +1,7 @@
 //! What the tests of the card share.
 
 pub mod checker;
+mod counters;
 pub mod fabric;
 mod policies;
 pub mod random;

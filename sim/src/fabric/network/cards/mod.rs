@@ -14,11 +14,11 @@ use heddle_abi::registers::RingSizes;
 use heddle_driver::config::Config;
 use heddle_driver::{Driver, Options, Traffic};
 
-use crate::bench::{Bench, BenchBus, BenchError, Cabled, Cycles, Departure, Engine, LINE_RATE};
+use crate::bench::{
+    Bench, BenchBus, BenchError, Cabled, Cycles, Departure, Engine, LINE_RATE, NANOS_PER_METRE,
+};
 use crate::fabric::classes::{Classes, URGENT};
-
 use crate::fabric::segments::longest_frame;
-use crate::fabric::topology::NodeId;
 use crate::fabric::{FabricError, NEVER, Scenario};
 use frames::Coming;
 pub use frames::Sent;
@@ -32,7 +32,6 @@ const PIPELINE: Cycles = Cycles(41);
 pub const PAUSE_LAG: Duration = Duration::from_nanos(600);
 /// A card has been configured for this long when a run begins.
 const UPTIME: Duration = Duration::from_secs(1);
-const NANOS_PER_METRE: u128 = 5;
 
 struct Card {
     bench: Cabled,
@@ -57,11 +56,11 @@ pub struct Cards {
 
 /// Lossless toward NIC and switch, with headroom for the run's frames on any host's link.
 fn fitting_config(scenario: &Scenario, classes: &Classes) -> Result<Config, FabricError> {
-    let links = &scenario.topology.links()[..scenario.topology.hosts()];
-    let longest = links.iter().map(|link| link.delay).max().unwrap_or_default();
+    let longest =
+        scenario.topology.host_links().iter().map(|link| link.delay).max().unwrap_or_default();
     let lag = scenario.settings.pause_reaction.saturating_sub(Duration::from_micros(2));
-    let [host, fabric] =
-        [NIC_CABLE, longest].map(|delay| (delay + lag / 2).as_nanos().div_ceil(NANOS_PER_METRE));
+    let [host, fabric] = [NIC_CABLE, longest]
+        .map(|delay| (delay + lag / 2).as_nanos().div_ceil(NANOS_PER_METRE.into()));
     let priorities = classes.data_priorities();
     let mtu = longest_frame(scenario.settings.transport.mtu) - Ethernet::BYTES as u32;
     let mut text = format!(
@@ -78,7 +77,7 @@ fn fitting_config(scenario: &Scenario, classes: &Classes) -> Result<Config, Fabr
         let _ = writeln!(text, "spray = {{ prefixes = [\"0.0.0.0/0\"], priority = {priority} }}");
     }
     Config::parse(&text, Path::new("the configuration made for the cards")).map_err(|error| {
-        unfit(format!(
+        FabricError::Unfit(format!(
             "a card cannot keep {} priorities lossless on a link of {longest:?}: shorten the hosts' \
              links, use fewer priorities, or configure the cards yourself ({error})",
             priorities.len()
@@ -91,13 +90,9 @@ fn open(bus: BenchBus) -> heddle_driver::Result<Driver<BenchBus>> {
     Driver::open(bus, Options { traffic: Traffic::Paused, rings, ..Options::default() })
 }
 
-fn unfit(error: impl ToString) -> FabricError {
-    FabricError::Unfit(error.to_string())
-}
-
 impl Cards {
     pub fn new(scenario: &Scenario, classes: &Classes) -> Result<Self, FabricError> {
-        let hosts = (0..scenario.topology.hosts() as u32).map(NodeId);
+        let hosts = scenario.topology.host_ids();
         let engines = Vec::from_iter(hosts.clone().map(|host| scenario.engine(host)));
         for (host, engine) in hosts.zip(&engines).filter_map(|(host, it)| Some((host, (*it)?))) {
             let rate = scenario.topology.links()[host.index()].rate;
@@ -117,7 +112,7 @@ impl Cards {
             Some(config) => config,
             None => fitting_config(scenario, classes)?,
         };
-        config.plan(Sizes::FULL).map_err(unfit)?;
+        config.plan(Sizes::FULL).map_err(FabricError::unfit)?;
         let built = engines.iter().map(|_| None).collect();
         Ok(Self { engines, built, config, departures: Vec::new(), effort: 0 })
     }

@@ -94,14 +94,13 @@ fn what_cannot_be_read_is_refused() {
 }
 
 #[test]
-fn a_subnet_has_its_servers_rails_and_rates() {
+fn a_subnet_has_its_names_and_rates() {
     let subnet = made(&path(SUBNET));
     assert_eq!((subnet.hosts(), subnet.nodes(), subnet.links().len()), (8, 12, 16));
     assert_eq!(
         names(&subnet)[5..9],
         ["gpu9 mlx5_1", "gpu10 mlx5_0", "gpu10 mlx5_1", "MF0;leaf1:MQM8700/U1"]
     );
-    assert_eq!((subnet.server_of(NodeId(5)), subnet.rail_of(NodeId(5))), (2, 1));
     let slow = subnet.link_between("MF0;leaf2:MQM8700/U1-MF0;spine2:MQM8700/U1#1").unwrap();
     for (index, link) in subnet.links().iter().enumerate() {
         assert_eq!(link.rate, if index == slow { 40 } else { 100 } * 1_000_000_000);
@@ -146,7 +145,6 @@ fn each_port_of_an_adapter_is_a_host_with_a_name_of_its_own() {
     let subnet = parse(ODDITIES).unwrap();
     let hosts = ["localhost HCA-1 H-30", "localhost HCA-1 H-40", "store HCA-1/1", "store HCA-1/2"];
     assert_eq!(names(&subnet), [&hosts[..], &[r#"the "big" one"#]].concat());
-    assert_eq!(subnet.servers, [0, 1, 2, 2]);
     let megabits: Vec<_> = subnet.links().iter().map(|link| link.rate / 1_000_000).collect();
     assert_eq!(megabits, [200_000, 800_000, 54_544, 2_000]);
 }

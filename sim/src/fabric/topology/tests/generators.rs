@@ -61,15 +61,11 @@ fn a_fat_tree_uses_every_port_and_has_short_paths() {
 
 #[test]
 fn a_servers_nics_are_on_the_leaves_of_its_pool() {
-    let place = |topology: &Topology, host| {
-        let leaf = topology.name(topology.leaf_of(NodeId(host))).to_string();
-        (leaf, topology.server_of(NodeId(host)), topology.rail_of(NodeId(host)))
-    };
     let rails = made("rail:2x4x3");
-    assert_eq!(place(&rails, 0), ("leaf0".into(), 0, 0));
-    assert_eq!(place(&rails, 21), ("leaf5".into(), 2, 5));
-    assert_eq!(place(&rails, 26), ("leaf10".into(), 3, 2));
-    assert_eq!(place(&made("leaf-spine:4x2x3"), 7), ("leaf2".into(), 7, 0));
+    let leaves = [0, 21, 26].map(|host| rails.name(rails.leaf_of(NodeId(host))));
+    assert_eq!(leaves, ["leaf0", "leaf5", "leaf10"]);
+    let plain = made("leaf-spine:4x2x3");
+    assert_eq!(plain.name(plain.leaf_of(NodeId(7))), "leaf2");
 }
 
 #[test]

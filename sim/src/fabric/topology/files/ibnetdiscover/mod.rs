@@ -38,12 +38,9 @@ pub(super) fn read<'a>(lines: impl Iterator<Item = Line<'a>>) -> Result<Topology
         Link { rate: cable.rate.unwrap_or(usual.rate), ..usual }
     });
 
-    let hosts = &members[..members.partition_point(|member| member.server.is_some())];
-    let servers = (hosts.chunk_by(|a, b| a.server == b.server).enumerate())
-        .flat_map(|(server, hosts)| std::iter::repeat_n(server, hosts.len()));
+    let hosts = members.partition_point(|member| member.server.is_some());
     let names = members.iter().map(|member| member.name.clone()).collect();
-    let topology = Topology::new(hosts.len(), names, links.collect()).map_err(Mistake::overall)?;
-    Ok(Topology { servers: servers.collect(), ..topology })
+    Topology::new(hosts, names, links.collect()).map_err(Mistake::overall)
 }
 
 /// A host or a switch of the topology.

@@ -8,10 +8,10 @@ use heddle_abi::headers::MIN_FRAME;
 use heddle_driver::{Driver, FlowSpec, Options};
 use rand::Rng;
 
-use super::usage::thread_time;
 use super::workload::Workload;
 use super::{BenchmarkError, Mishaps, all_judged};
 use crate::bench::{Bench, BenchBus, Cycles, Times};
+use crate::benchmark::usage::thread_time;
 
 /// One flow in this many has a long key, which its frames can use only if they are long enough.
 const LONG_KEY_ODDS: usize = 10;
