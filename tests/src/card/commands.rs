@@ -54,6 +54,15 @@ fn at_power_up_it_is_a_wire_and_all_else_reads_zero() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "rtl"), ignore = "needs the RTL")]
+fn a_misaligned_offset_names_no_register() {
+    let bench = Bench::new(Engine::Rtl, Sizes::SMALL).unwrap();
+    for misalignment in 1..8 {
+        assert_eq!(bench.register(Register::Identity.offset() + misalignment), 0);
+    }
+}
+
+#[test]
 fn the_card_interrupts_once_for_each_arming() {
     on_each_engine(|rig| {
         let miss = Roce::new(RC_SEND_ONLY).build();
