@@ -165,7 +165,7 @@ fn cnps_answer_only_marked_frames_of_paired_flows_and_keep_their_distance_in_eac
 
 #[test]
 fn cnps_keep_their_distance_across_the_wrap_of_their_clock() {
-    let wrap = Duration::from_nanos(1 << (TICK_SHIFT as usize + width_of::<Record>("last_cnp")));
+    let wrap = Duration::from_nanos(1 << (TICK_SHIFT + width_of::<Record>("last_cnp")));
     on_each_engine(|rig| {
         notifying(rig, obeying(&[]), 50);
         let packet = data(3, 60).marked();
