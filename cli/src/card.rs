@@ -2,17 +2,17 @@
 
 use std::path::PathBuf;
 use std::sync::mpsc;
+use std::thread;
 use std::time::Duration;
-use std::{fs, thread};
 
-use anyhow::{Context, anyhow};
+use anyhow::anyhow;
 use heddle_abi::Serial;
 use heddle_driver::units::{self, format_duration, format_share};
 use heddle_sim::live::{CardSetup, Command, End, LiveError, Options, Rack, Setup, Status};
 
 use crate::engine::{DEFAULT_ENGINE, EngineName};
 use crate::output::{Failure, Output, note, table};
-use crate::request;
+use crate::{files, request, signals};
 
 /// The name of a card that the options describe.
 const ONLY_CARD: &str = "card";
@@ -148,12 +148,12 @@ fn serve(arguments: Arguments) -> Result<Status, Failure> {
         None => only_card(one)?,
     };
     for folder in capture.iter().chain(&trace) {
-        fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+        files::make_folder(folder).map_err(Failure::bad_input)?;
     }
     let options = Options { engine: engine.into(), control, capture, trace };
     // First, so that a signal during the start leaves no socket or half-made capture.
     let (signal, signalled) = mpsc::channel();
-    ctrlc::set_handler(move || _ = signal.send(()))?;
+    signals::catch(move |_| _ = signal.send(()))?;
     let rack = Rack::start(&setup, &options).map_err(failure)?;
     let stop = rack.stopper();
     thread::spawn(move || signalled.recv().map(|()| stop()));

@@ -2,16 +2,14 @@
 
 use std::path::PathBuf;
 
-use heddle_abi::flow::TICK_SHIFT;
 use heddle_abi::headers::{Ipv4, Ipv6, Udp};
 use heddle_abi::policy::SECTION_ENTRIES;
 use heddle_abi::settings::{PRIORITIES, Trust};
 use heddle_abi::sizes::{BEAT_BYTES, CELL_BYTES};
 use heddle_abi::spray::NOTICE_BYTES;
-use heddle_abi::spray::life::PROBES;
 use heddle_abi::{Policy, Sizes};
 use heddle_control::agent::HostFile;
-use heddle_driver::config::{Buffer, DSCPS, Plan, Tenant};
+use heddle_driver::config::{Buffer, DSCPS, Plan, SprayTimes, Tenant};
 use serde::Serialize;
 
 use crate::output::{Failure, Output, note, table};
@@ -67,16 +65,16 @@ struct Spray {
     pairs: usize,
     /// That of a probe over IPv4, which is as large as the largest data.
     fabric_mtu: usize,
-    patience_us: u64,
-    settle_us: u64,
-    silence_us: u64,
+    patience_us: u128,
+    settle_us: u128,
+    silence_us: u128,
 }
 
 pub fn run(Arguments { file }: Arguments, output: Output) -> Result<(), Failure> {
     let loaded = HostFile::load(&file).map_err(Failure::bad_input)?;
     let plan = loaded.configs.common.plan(Sizes::FULL).map_err(Failure::bad_input)?;
     let verdict = if plan == Plan::default() { "accepted: the card is a wire" } else { "accepted" };
-    let mut report = Report::new(plan);
+    let mut report = Report::new(plan, loaded.configs.common.spray_times());
     // Only a warning, as the file may be for another host, with its own certificates.
     let unfit = loaded.check_cluster(None).err();
     report.warnings.extend(unfit.map(|cause| format!("an agent would not start here: {cause}")));
@@ -87,7 +85,7 @@ pub fn run(Arguments { file }: Arguments, output: Output) -> Result<(), Failure>
 }
 
 impl Report {
-    fn new(plan: Plan) -> Self {
+    fn new(plan: Plan, spray_times: Option<SprayTimes>) -> Self {
         let warnings = plan.warnings(Sizes::FULL);
         let Plan { policy, tenants, buffers: [host, fabric] } = plan;
         let buffers = (host != Buffer::default()).then_some(Buffers { host, fabric });
@@ -104,7 +102,7 @@ impl Report {
             buffers,
             priorities: (0..queues).map(|priority| Priority::new(&policy, priority)).collect(),
             tenants,
-            spray: Spray::new(&policy),
+            spray: spray_times.map(|times| Spray::new(&policy, times)),
             warnings,
         }
     }
@@ -193,19 +191,18 @@ impl Priority {
 }
 
 impl Spray {
-    fn new(policy: &Policy) -> Option<Self> {
+    fn new(policy: &Policy, times: SprayTimes) -> Self {
         let spray = policy.settings.spray;
-        let micros = |ticks: u16| (u64::from(ticks) << TICK_SHIFT) / 1000;
         let probe = NOTICE_BYTES + BEAT_BYTES * usize::from(spray.probe_beats);
-        spray.enabled.then(|| Self {
+        Self {
             priority: spray.priority,
             prefixes: policy.routes.iter().filter(|route| route.outcome.sprays).count(),
             pairs: Sizes::FULL.pairs(),
             fabric_mtu: Ipv4::BYTES + Udp::BYTES + probe,
-            patience_us: micros(spray.retry * u16::from(PROBES)),
-            settle_us: micros(spray.settle),
-            silence_us: micros(spray.silence),
-        })
+            patience_us: times.patience.as_micros(),
+            settle_us: times.settle.as_micros(),
+            silence_us: times.silence.as_micros(),
+        }
     }
 
     fn table(&self) -> String {

@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{self, Path};
 
-use anyhow::bail;
+use anyhow::{Context, bail, ensure};
 
 pub const STANDARD_STREAM: &str = "-";
 
@@ -26,6 +26,12 @@ pub fn check_outputs<'a>(
         taken.push((option, own));
     }
     Ok(())
+}
+
+/// Makes a folder for outputs, unless it is there.
+pub fn make_folder(folder: &Path) -> anyhow::Result<()> {
+    ensure!(folder.is_dir() || !folder.exists(), "{} is not a folder", folder.display());
+    fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))
 }
 
 #[derive(PartialEq)]

@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use clap_complete::Shell;
+use heddle_files::Scratch;
 use serde_json::json;
 
+use crate::files;
 use crate::output::{Failure, Output};
 
 #[derive(clap::Subcommand)]
@@ -33,6 +35,7 @@ pub fn run(what: Generate, mut heddle: clap::Command, output: Output) -> Result<
             output.print(&json!({ "script": script }), || script.clone())
         }
         Generate::Man { folder } => {
+            files::make_folder(&folder).map_err(Failure::bad_input)?;
             write_pages(heddle, &folder)
                 .with_context(|| format!("cannot write to {}", folder.display()))?;
             output.print(&json!({ "folder": folder.to_string_lossy() }), || {
@@ -42,7 +45,13 @@ pub fn run(what: Generate, mut heddle: clap::Command, output: Output) -> Result<
     }
 }
 
+/// Moves them in only once all are written.
 fn write_pages(heddle: clap::Command, folder: &Path) -> std::io::Result<()> {
-    fs::create_dir_all(folder)?;
-    clap_mangen::generate_to(heddle, folder)
+    let drafts = Scratch::within(folder)?;
+    clap_mangen::generate_to(heddle, drafts.path())?;
+    for page in fs::read_dir(drafts.path())? {
+        let page = page?;
+        fs::rename(page.path(), folder.join(page.file_name()))?;
+    }
+    Ok(())
 }

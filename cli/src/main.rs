@@ -20,6 +20,7 @@ mod pairs;
 mod perf;
 mod replay;
 mod request;
+mod signals;
 mod tune;
 
 use std::process::ExitCode;
@@ -84,6 +85,11 @@ enum Command {
 }
 
 fn run(command: Command, output: Output) -> Result<(), Failure> {
+    // The others stop in their own way, or have nothing to leave behind.
+    use Command::{Bench, Fabric, Firmware, Generate, Replay};
+    if matches!(command, Bench(_) | Fabric(_) | Firmware(_) | Generate(_) | Replay(_)) {
+        signals::end_tidily()?;
+    }
     match command {
         Command::Bench(command) => bench::run(command, output),
         Command::Agent(arguments) => agent::run(arguments),
@@ -110,5 +116,7 @@ fn run(command: Command, output: Output) -> Result<(), Failure> {
 
 fn main() -> ExitCode {
     let Arguments { json, command } = Arguments::parse();
-    run(command, Output { json }).map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+    let outcome = run(command, Output { json });
+    signals::end_if_signalled();
+    outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }

@@ -24,6 +24,11 @@ pub fn failure(command: &str, error: CallError) -> Failure {
     match error {
         CallError::Refused(Refusal::Invalid(_)) => Failure::bad_input(error),
         CallError::Refused(_) => error.into(),
+        CallError::Unanswered { ref socket, .. }
+            if socket.to_string_lossy().starts_with("unix:") =>
+        {
+            Failure::bad_input(anyhow::anyhow!("{error}: give this socket's path without `unix:`"))
+        }
         CallError::Unanswered { .. } => {
             anyhow::anyhow!("{error}: check that `heddle {command}` runs there").into()
         }

@@ -9,6 +9,7 @@ mod check;
 mod cluster;
 mod demo;
 mod doctor;
+mod endings;
 mod fabric;
 mod firmware;
 mod replay;

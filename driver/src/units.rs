@@ -96,6 +96,20 @@ pub fn span(text: &str) -> Result<Duration, String> {
     read(text, units, 1e-3..=365.0 * 86_400.0, expected).map(Duration::from_secs_f64)
 }
 
+/// Reads how long a command is to run or wait: any [`duration`] or [`span`].
+pub fn wait(text: &str) -> Result<Duration, String> {
+    duration(text).or_else(|_| span(text))
+}
+
+/// Reads a whole number, in decimal or after `0x`.
+pub fn integer(text: &str) -> Option<u32> {
+    let text = text.trim();
+    match text.strip_prefix("0x").or(text.strip_prefix("0X")) {
+        Some(digits) => u32::from_str_radix(digits, 16).ok(),
+        None => text.parse().ok(),
+    }
+}
+
 /// Reads a rate of up to 3.2 Tb/s, in bits a second.
 pub fn rate(text: &str) -> Result<u64, String> {
     let expected = r#"a rate from 1bps to 3.2Tbps with its unit, such as "100Gbps" or "400G""#;
@@ -178,6 +192,11 @@ mod tests {
         for typed in ["3.2T", "3200 GBPS", "3200Gb/s", "3.2e12bps", "3200gbit"] {
             assert_eq!(rate(typed), Ok(3_200_000_000_000), "{typed}");
         }
+        assert_eq!(["26", " 0x1a", "0X1A", "026"].map(integer), [Some(26); 4]);
+        assert_eq!(
+            ["0", "10m", "2H"].map(wait),
+            [0, 600, 7200].map(|s| Ok(Duration::from_secs(s)))
+        );
         assert_eq!(["25%", "25 %", "0.25", "2.5e-1"].map(share), [const { Ok(0.25) }; 4]);
         assert_eq!(["0", "2min"].map(duration), [0, 120].map(|s| Ok(Duration::from_secs(s))));
     }

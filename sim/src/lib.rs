@@ -14,7 +14,6 @@ pub mod bench;
 pub mod benchmark;
 pub mod capture;
 pub mod demo;
-pub mod draft;
 pub mod fabric;
 pub mod live;
 pub mod replay;

@@ -17,7 +17,7 @@ pub struct Options {
     every_size: bool,
     /// The cycles of random traffic
     #[arg(long, value_name = "NUMBER", default_value_t = 500_000)]
-    #[arg(value_parser = value_parser!(u64).range(1..))]
+    #[arg(value_parser = value_parser!(u64).range(1..=1_000_000_000))]
     cycles: u64,
     /// The seed of random routes and traffic
     #[arg(long, value_name = "NUMBER", default_value_t = 1)]

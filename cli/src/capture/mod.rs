@@ -2,32 +2,32 @@
 
 mod recorder;
 
+use std::fs::File;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::sync::{Arc, OnceLock};
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{process, thread};
 
 use anyhow::{Context, anyhow};
 use heddle_control::agent::{self, Captured};
 use heddle_control::rpc::CallError;
 use heddle_driver::{config, units};
-use heddle_sim::draft::Draft;
+use heddle_files::Draft;
+use heddle_sim::capture::Reader;
 
 use crate::files::STANDARD_STREAM;
 use crate::operate::Agent;
 use crate::output::{Failure, Output, note};
-use crate::request;
+use crate::{request, signals};
 use recorder::{Recorder, Summary};
 
 /// The steps that may wait for the output. Beyond them, the agent counts frames as lost.
 const BACKLOG: usize = 256;
 /// How soon Ctrl-C is noticed while no frame comes.
 const LOOK_PERIOD: Duration = Duration::from_millis(50);
-/// As a shell reports SIGINT.
-const INTERRUPTED: i32 = 130;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -42,7 +42,7 @@ pub struct Arguments {
     #[arg(short, long, value_name = "N")]
     count: Option<NonZeroU64>,
     /// Stop after this long
-    #[arg(long, value_name = "TIME", value_parser = units::duration)]
+    #[arg(long, value_name = "TIME", value_parser = units::wait)]
     duration: Option<Duration>,
     /// Keep only this many bytes of each frame; 0 keeps all
     #[arg(short, long, alias = "snaplen", value_name = "BYTES", default_value_t = 0)]
@@ -123,6 +123,10 @@ fn record(
 /// The file to write, or none for standard output.
 fn open(path: Option<&Path>, output: Output) -> anyhow::Result<Option<Draft>> {
     match path {
+        Some(path) if holds_something_else(path) => Err(anyhow!(
+            "--out {} would overwrite a file that is not a capture: choose another name",
+            path.display()
+        )),
         Some(path) => Draft::create(path)
             .map(Some)
             .with_context(|| format!("cannot write {}", path.display())),
@@ -134,11 +138,17 @@ fn open(path: Option<&Path>, output: Output) -> anyhow::Result<Option<Draft>> {
     }
 }
 
+/// Root runs this, and the agent's inputs are not known here, so it replaces only captures.
+fn holds_something_else(path: &Path) -> bool {
+    let has_content = path.metadata().is_ok_and(|old| old.is_file() && old.len() > 0);
+    has_content && !File::open(path).is_ok_and(|old| Reader::new("", old).is_ok())
+}
+
 /// What the first Ctrl-C sets. A second ends the process, which may be waiting for its reader.
-fn catch_interrupt() -> Result<Arc<OnceLock<()>>, ctrlc::Error> {
+fn catch_interrupt() -> io::Result<Arc<OnceLock<()>>> {
     let interrupted = Arc::new(OnceLock::new());
     let flag = interrupted.clone();
-    ctrlc::set_handler(move || flag.set(()).unwrap_or_else(|()| process::exit(INTERRUPTED)))?;
+    signals::catch(move |signal| flag.set(()).unwrap_or_else(|()| signals::end(signal)))?;
     Ok(interrupted)
 }
 

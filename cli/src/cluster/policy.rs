@@ -97,7 +97,7 @@ fn expand(file: &Path, node: &str, output: Output) -> Result<(), Failure> {
 
 fn stage_time(text: &str) -> Result<Duration, String> {
     let is_sound = |time: &Duration| time.as_secs() <= 86_400;
-    Some(units::duration(text)?).filter(is_sound).ok_or("the most is a day".into())
+    Some(units::wait(text)?).filter(is_sound).ok_or("the most is a day".into())
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -106,6 +106,7 @@ pub async fn run(arguments: Arguments, output: Output) -> Result<(), Failure> {
     let name = operator.or_else(|| std::env::var("USER").ok()).unwrap_or_else(|| "operator".into());
     let operator =
         Operator::new(&name, orchestrator, tls.files().as_ref()).map_err(setup_failure)?;
+    let operator = operator.telling(|news| note(news));
     match command {
         Command::Check { file } => {
             let plan = Plan::load(&file).map_err(Failure::bad_input)?;

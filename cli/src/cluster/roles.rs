@@ -1,10 +1,8 @@
 //! `heddle controller` and `heddle orchestrator`.
 
 use std::env;
-use std::fs::File;
 use std::io::Write;
 use std::net::SocketAddr;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,6 +12,7 @@ use heddle_control::cluster::store::{Etcd, EtcdSettings};
 use heddle_control::cluster::{self, Address, Controller, Log, Orchestrator, RoleSettings};
 use heddle_control::monitor::{self, Key, Source};
 use heddle_driver::units;
+use heddle_files::Draft;
 use serde::Serialize;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
@@ -169,8 +168,8 @@ async fn announce(
     // A service's output goes to the journal, which has more readers than the key is for.
     if let Some(folder) = env::var_os("RUNTIME_DIRECTORY") {
         let file = Path::new(&folder).join("dashboard");
-        let made = File::options().write(true).create(true).truncate(true).mode(0o600).open(&file);
-        (made.and_then(|mut made| writeln!(made, "{dashboard}")))
+        Draft::private(&file)
+            .and_then(|mut draft| writeln!(draft, "{dashboard}").and_then(|()| draft.finish()))
             .with_context(|| format!("cannot write {}", file.display()))?;
         dashboard = format!("http://{http}/, with its key in {}", file.display());
     }

@@ -12,11 +12,12 @@ use heddle_sim::demo::{Demo, News, Schedule};
 use serde::Serialize;
 
 use crate::output::{Failure, Output, note};
+use crate::signals;
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Stop after this long, such as 60s [default: at Ctrl-C]
-    #[arg(long, value_name = "TIME", value_parser = units::duration)]
+    #[arg(long, value_name = "TIME", value_parser = units::wait)]
     duration: Option<Duration>,
     /// How long all links are sound before each fault
     #[arg(long, value_name = "TIME", value_parser = act, default_value = "8s")]
@@ -55,7 +56,7 @@ pub fn run(arguments: Arguments, output: Output) -> Result<(), Failure> {
     // First, so that a signal during the start leaves no folder behind.
     let (stop, stopped) = mpsc::channel();
     let signal = stop.clone();
-    ctrlc::set_handler(move || _ = signal.send(()))?;
+    signals::catch(move |_| _ = signal.send(()))?;
     let say = |text: String| {
         let said = if output.json {
             writeln!(io::stderr(), "{text}")

@@ -17,7 +17,7 @@ use std::time::Duration;
 use anyhow::{Context, bail};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use heddle_driver::units;
-use heddle_sim::draft::Draft;
+use heddle_files::Draft;
 use heddle_sim::fabric::topology::Topology;
 use heddle_sim::fabric::{Balance, Tap};
 
@@ -48,7 +48,7 @@ pub struct Arguments {
     #[arg(long, value_name = "TIME", value_parser = units::duration)]
     until: Option<Duration>,
     /// The runs that go on at once [default: one a core]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = runs::jobs)]
     jobs: Option<NonZeroUsize>,
     /// Write the comparison and charts as one HTML page
     #[arg(long, value_name = "FILE.html")]

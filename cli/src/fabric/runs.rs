@@ -19,6 +19,13 @@ use crate::output::Failure;
 /// As much as the main thread has.
 const STACK_BYTES: usize = 8 << 20;
 
+/// Reads `--jobs`.
+pub fn jobs(text: &str) -> Result<NonZeroUsize, String> {
+    const MOST: usize = 1024;
+    let jobs = text.parse().ok().filter(|jobs: &NonZeroUsize| jobs.get() <= MOST);
+    jobs.ok_or_else(|| format!("expected a number from 1 to {MOST}"))
+}
+
 /// Threads for so many runs at once: `jobs` of them, or one a core.
 pub fn pool(jobs: Option<NonZeroUsize>, runs: usize) -> Result<ThreadPool, Failure> {
     let jobs = jobs.or(thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);

@@ -1,15 +1,17 @@
 //! `heddle firmware synth`: what the design costs, and how deep its logic is.
 
-use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, anyhow};
 use clap::Args;
 use heddle_abi::Sizes;
+use heddle_files::read_lossy_text;
 use heddle_firmware::card::{self, Build};
 use heddle_firmware::synthesis::{Cost, Error, MOST_LEVELS, Path, Report, Yosys, synthesise};
 
 use crate::output::{Failure, Output, note, table};
+
+const MAX_VERILOG_BYTES: u64 = 256 << 20;
 
 #[derive(Args)]
 pub struct Synth {
@@ -28,7 +30,7 @@ pub fn run(synth: Synth, output: Output) -> Result<(), Failure> {
     let yosys = Yosys::find()?;
     let sizes = Sizes { closed: synth.closed, ..Sizes::FULL };
     let verilog = match &synth.verilog {
-        Some(file) => fs::read_to_string(file)
+        Some(file) => read_lossy_text(file, MAX_VERILOG_BYTES)
             .with_context(|| format!("cannot read {}", file.display()))
             .map_err(Failure::bad_input)?,
         None if synth.module.starts_with(heddle_hdl::TOP) => heddle_hdl::verilog(sizes)?,

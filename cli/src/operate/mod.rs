@@ -76,7 +76,7 @@ pub struct Agent {
 
 pub fn run(command: Operate, output: Output) -> Result<(), Failure> {
     match command {
-        Operate::Status(agent) => agent.show(|card| Request::Status { card }, output, status::text),
+        Operate::Status(agent) => status::run(&agent, output),
         Operate::Flows(arguments) => flows::run(*arguments, output),
         Operate::Rules(agent) => agent.show(|card| Request::Rules { card }, output, rules::text),
         Operate::Counters(arguments) => counters::run(arguments, output),
@@ -118,8 +118,6 @@ impl Agent {
 }
 
 fn qp_number(text: &str) -> Result<u32, String> {
-    let text = text.trim().to_ascii_lowercase();
-    let number = text.strip_prefix("0x").map_or(text.parse(), |hex| u32::from_str_radix(hex, 16));
     let expected = || format!("expected a number up to {}, in decimal or after 0x", Qpn(0xff_ffff));
-    number.ok().filter(|&number| number < 1 << 24).ok_or_else(expected)
+    units::integer(text).filter(|&number| number < 1 << 24).ok_or_else(expected)
 }

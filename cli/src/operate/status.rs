@@ -2,12 +2,24 @@
 
 use std::fmt::Write;
 
-use heddle_control::agent::{CardStatus, Status, TenantStatus};
-
+use anyhow::anyhow;
+use heddle_control::agent::{CardStatus, Request, Status, TenantStatus};
 use heddle_control::sharing::SchedulerStatus;
 
-use crate::output::{plain, table};
+use super::Agent;
+use crate::output::{Failure, Output, plain, table};
 use crate::pairs;
+
+/// Prints the status, and then fails if a card is lost.
+pub fn run(agent: &Agent, output: Output) -> Result<(), Failure> {
+    let status: Status = agent.ask(|card| Request::Status { card })?;
+    output.print(&status, || text(&status))?;
+    let lost = status.cards.iter().filter(|card| card.failure.is_some());
+    match &Vec::from_iter(lost.map(|card| plain(&card.serial)))[..] {
+        [] => Ok(()),
+        lost => Err(anyhow!("lost cards: {}", lost.join(", ")).into()),
+    }
+}
 
 pub fn text(status: &Status) -> String {
     let mut text = format!("Node '{}'\n", plain(&status.node));

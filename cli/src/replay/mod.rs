@@ -8,9 +8,10 @@ use std::io::{self, IsTerminal, Read};
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
-use anyhow::anyhow;
+use anyhow::{Context, anyhow};
 use heddle_abi::Policy;
 use heddle_driver::config::Config;
+use heddle_files::PipedDraft;
 use heddle_sim::bench::Engine;
 use heddle_sim::capture::Reader;
 use heddle_sim::replay::{Options, SIZES, left_out, replay};
@@ -49,7 +50,12 @@ pub fn run(arguments: Arguments, output: Output) -> Result<(), Failure> {
     let Arguments { capture, config, out, local, engine, trace, top } = arguments;
     let policy = config.as_deref().map(load_policy).transpose()?.unwrap_or_default();
     let engine = Engine::from(engine);
-    let options = Options { engine, policy, local, out, trace };
+    let waveform = trace.as_deref().map(|file| {
+        PipedDraft::create(file).with_context(|| format!("{}: cannot create it", file.display()))
+    });
+    let waveform = waveform.transpose().map_err(Failure::bad_input)?;
+    let options =
+        Options { engine, policy, local, out, trace: waveform.as_ref().map(PipedDraft::inlet) };
 
     let Input { name, stream, bytes } = Input::open(&capture).map_err(Failure::bad_input)?;
     let mut progress = Progress::new(bytes, engine);
@@ -58,6 +64,10 @@ pub fn run(arguments: Arguments, output: Output) -> Result<(), Failure> {
         replay(reader, &options, move |frames| progress.update(frames)).map_err(|error| {
             if error.is_bad_input() { Failure::bad_input(error) } else { error.into() }
         })?;
+
+    if let Some((waveform, file)) = waveform.zip(trace) {
+        waveform.finish().with_context(|| format!("{}: cannot write it", file.display()))?;
+    }
 
     for warning in text::warnings(&report) {
         note(format_args!("warning: {name}: {warning}"));

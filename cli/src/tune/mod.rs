@@ -9,7 +9,7 @@ use heddle_driver::units;
 use heddle_sim::fabric::tune::{Goal, Objective, Tuner};
 
 use crate::fabric::progress::Progress;
-use crate::fabric::runs::pool;
+use crate::fabric::runs::{jobs, pool};
 use crate::fabric::scenario::{ScenarioArguments, failure};
 use crate::output::{Failure, Output};
 use results::Results;
@@ -40,7 +40,7 @@ pub struct Arguments {
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
     /// The runs that go on at once; the answer does not depend on it [default: one a core]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = jobs)]
     jobs: Option<NonZeroUsize>,
     #[command(flatten)]
     scenario: ScenarioArguments,

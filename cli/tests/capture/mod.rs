@@ -126,6 +126,7 @@ fn a_slow_reader_is_told_of_every_frame_that_it_lost() {
 fn an_interrupt_a_duration_and_a_lost_agent_each_leave_a_whole_file() {
     let mut host = Host::with_a_card("");
     let (summary, _) = host.folder.run("--socket agent all -w timed --duration 10ms --json", 0);
+    host.folder.run("--socket agent all -w timed --duration 10ms", 0);
     let nothing = json!({ "frames": 0, "lost_by_cards": 0, "lost_by_agent": 0 });
     assert_eq!(serde_json::from_str::<Value>(&summary).unwrap(), nothing);
 
@@ -141,19 +142,23 @@ fn an_interrupt_a_duration_and_a_lost_agent_each_leave_a_whole_file() {
 
 #[test]
 fn bad_usage_is_refused_before_the_agent_is_asked() {
-    let folder = Folder::of("capture");
+    let folder = Folder::of("capture").with("heddle.toml", "[pfc]\npriorities = [3]\n");
     for (arguments, cause) in [
         ("host 10.0.0.1", "unknown match key `host`"),
         ("dscp 64", "from 0 to 63"),
         ("all --json", "give --out a file"),
         ("all -c 0", "--count"),
+        ("all -w heddle.toml", "would overwrite a file that is not a capture"),
         ("all --duration 5", "--duration"),
         ("all -w none/out", "cannot write none/out"),
     ] {
         let refusal = folder.refusal(&format!("--socket none {arguments}"));
         assert!(refusal.contains(cause), "{refusal}");
     }
-    assert!(folder.run("--socket none all", 1).1.contains("`heddle agent` runs there"));
+    assert!(folder.refusal("--socket unix:none all").contains("without `unix:`"));
+    assert!(
+        folder.run("--socket none all --duration 2h", 1).1.contains("`heddle agent` runs there")
+    );
 
     let on_a_terminal = format!("{HEDDLE} capture --socket none all");
     let mut script = folder.program("script", "-qec");

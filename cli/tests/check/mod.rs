@@ -56,7 +56,7 @@ fn it_shows_spraying() {
         format!("{LOSSLESS}[spray]\nprefixes = ['10.0.0.0/8', 'fd00::/16']\nsettle = '50us'");
     let expected = json!({
         "priority": 3, "prefixes": 2, "pairs": 1024, "fabric_mtu": 4180,
-        "patience_us": 101, "settle_us": 50, "silence_us": 10_000,
+        "patience_us": 100, "settle_us": 50, "silence_us": 10_000,
     });
     assert_eq!(spray(&text), expected);
     let (text, _) = check(&text, "heddle.toml", 0);
@@ -85,5 +85,17 @@ fn a_refusal_is_bad_input() {
     ] {
         let (stdout, stderr) = check(&text, &format!("{file} --json"), 2);
         assert!(stdout.is_empty() && stderr.contains(expected), "{stderr}");
+    }
+}
+
+#[test]
+fn a_value_of_the_wrong_kind_is_refused_with_its_spelling() {
+    for (text, advice) in [
+        ("cluster.insecure = 'true'", "write it without quotes"),
+        ("agent.history = 2000000", "write it in quotes"),
+        ("cluster.controllers = 'top:9794'", "write it as a list"),
+    ] {
+        let (_, refusal) = check(text, "heddle.toml", 2);
+        assert!(refusal.contains(advice), "{refusal}");
     }
 }

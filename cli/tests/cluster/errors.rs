@@ -9,10 +9,17 @@ fn bad_settings_are_named() {
     site.authority("ca");
     let rack = site.certify("rack", "ca", "DNS:a.rack.heddle");
     site.folder.write("empty", "");
+    let authority = String::from_utf8(site.folder.read("ca.pem")).unwrap();
+    site.folder.write("ca.pem", format!("\u{FEFF}{}", authority.replace('\n', "\r\n")));
     let controller = "controller --rack a --http 127.0.0.1:0";
     for (arguments, cause) in [
         ("--listen 0.0.0.0:0", "0.0.0.0:0 is not on loopback: set up TLS"),
         ("--orchestrator nowhere", "\"nowhere\" is not of the form HOST:PORT"),
+        ("--orchestrator top.sock", "write unix:top.sock"),
+        ("--etcd-ca /dev/zero", "at most 1 MiB"),
+        ("--etcd-user heddle --etcd-password-file /dev/zero", "at most 1 MiB"),
+        ("--ca /dev/zero --cert rack.pem --key rack.key", "at most 1 MiB"),
+        ("--ca ca.pem --cert ca.pem --key ca.key", "ca.pem: the certificate is an authority's"),
         ("--etcd 127.0.0.1:1", "it is not of the form https://HOST:PORT"),
         ("--etcd https://127.0.0.1:1", "https needs etcd's authority"),
         ("--etcd-ca ca.pem", "TLS needs an https URL"),
@@ -45,6 +52,7 @@ fn a_bad_document_needs_no_orchestrator_to_be_refused() {
     assert_has(&site.policy("check good.toml", 0), "Racks: 2. Nodes: 4.");
     assert_has(&site.policy("expand good.toml a1", 0), "[[rule]]");
     assert_has(&site.policy("expand good.toml a9", 2), "has no node \"a9\"");
+
     for command in ["check", "diff", "apply"] {
         assert_has(
             &site.policy(&format!("{command} bad.toml"), 2),

@@ -1,6 +1,8 @@
 //! Leaders and members of etcd that die, freeze or are cut off.
 
+use std::io::{BufRead, BufReader};
 use std::net::SocketAddr;
+use std::process::Stdio;
 
 use super::proxy::Proxy;
 use super::site::{Site, TERMS, await_rules, document};
@@ -14,6 +16,20 @@ fn await_leader(site: &Site, name: &str) {
 #[track_caller]
 fn await_revision(site: &Site, revision: u64) {
     until("the revision", || site.json("status")["revision"] == revision);
+}
+
+#[test]
+fn an_operator_who_names_only_a_standby_is_told_at_once() {
+    let (site, _etcd) = Site::with_etcd(1);
+    let first = site.orchestrator("first");
+    first.await_log("leading");
+    let _second = site.orchestrator("second");
+    let mut command = site.folder.heddle("policy status --orchestrator unix:second");
+    let mut operator = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let news = BufReader::new(operator.stderr.take().unwrap()).lines().next().unwrap().unwrap();
+    assert_has(&news, "waiting up to 30s for a leader (unix:second: it does not lead)");
+    drop(first);
+    assert!(operator.wait().unwrap().success());
 }
 
 #[test]

@@ -39,7 +39,7 @@ fn with_tls_every_link_needs_a_certificate_of_the_cluster_for_its_role() {
     };
     let member = start("a1", "a", Some(site.tls_files("a1")));
     let outsiders = [
-        (start("a2", "a", Some(site.tls_files("a2"))), "UnknownCA"),
+        (start("a2", "a", Some(site.tls_files("a2"))), "has signed this end's certificate"),
         (start("a2", "a", None), "only one end uses TLS"),
         (start("a2", "a", Some(site.tls_files("a1"))), "lacks the name a2.node.heddle"),
         (start("a1", "b", Some(site.tls_files("a1"))), "not valid for name \"b.rack.heddle\""),

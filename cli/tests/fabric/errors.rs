@@ -31,6 +31,7 @@ fn a_bad_option_is_refused_with_its_cause() {
         ("--pcap spine9-leaf0=out.pcap", r#"no node is called "spine9""#),
         ("--pcap 0=absent/out.pcap", "cannot write absent/out-ecmp-1.pcap"),
         ("--pcap 0=/dev/null", "several runs need a file each"),
+        ("--jobs 1025", "from 1 to 1024"),
         ("--pcap 0=out --pcap 1=out", "would overwrite --pcap"),
         ("--link 0:rate=25G --balance ecmp,heddle", "the link of host0 at 25 Gb/s"),
     ] {

@@ -121,6 +121,7 @@ fn a_wrong_manifest_or_file_is_refused() {
     let workshop = Workshop::with_card();
     let manifest = workshop.text("staged/manifest.toml");
     for (old, new, cause) in [
+        ("[bitstream]", "[bitstrem]", "unknown field `bitstrem`"),
         ("'u55c'", "'u280'", "the manifest is for u280 ("),
         (PART, OTHER_PART, "the manifest is for u55c (xcvu9p"),
         ("format = 1", "format = 2", "has format 2"),

@@ -34,7 +34,8 @@ impl Configs {
 }
 
 pub fn is_same_serial(one: &str, other: &str) -> bool {
-    one.trim_start_matches('0').eq_ignore_ascii_case(other.trim_start_matches('0'))
+    let [one, other] = [one, other].map(|serial| serial.trim_start_matches(['0', 'x', 'X']));
+    one.eq_ignore_ascii_case(other)
 }
 
 impl TryFrom<&Policy> for Configs {

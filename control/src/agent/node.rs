@@ -1,7 +1,7 @@
 //! A node as a cluster sees it: cards that take a policy together, and report together.
 
 use std::mem;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
@@ -54,6 +54,8 @@ pub struct Agent {
     view: Mutex<NodeView>,
     /// The last that has happened to its link to a controller.
     pub(crate) link_news: Mutex<Option<String>>,
+    /// Whether that link is up.
+    pub(crate) is_joined: AtomicBool,
 }
 
 #[derive(Default)]
@@ -97,6 +99,7 @@ impl Agent {
             reported: Instant::now().into(),
             schedulers: Mutex::default(),
             link_news: None.into(),
+            is_joined: false.into(),
         }
     }
 

@@ -72,6 +72,9 @@ pub struct Status {
     pub cluster_revision: Option<u64>,
     /// In a cluster: that it has joined its controller, or why it has not.
     pub uplink: Option<String>,
+    /// Whether it has joined one.
+    #[serde(default)]
+    pub joined: bool,
     /// The dashboard's address, with its key.
     pub dashboard: Option<String>,
     /// Its cards.

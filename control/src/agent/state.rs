@@ -5,9 +5,9 @@ use std::io::{self, BufReader, BufWriter, ErrorKind};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
+use heddle_files::Draft;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
-use tempfile::NamedTempFile;
 
 /// The version of every format in the folder.
 pub const FORMAT: u32 = 1;
@@ -59,12 +59,9 @@ impl State {
     pub fn save(&self, name: &str, value: &impl Serialize) -> io::Result<()> {
         let path = self.folder.join(name);
         let save = || {
-            let mut draft = BufWriter::new(NamedTempFile::new_in(&self.folder)?);
+            let mut draft = BufWriter::new(Draft::private(&path)?);
             serde_json::to_writer(&mut draft, &Stored { format: FORMAT, value })?;
-            let draft = draft.into_inner()?;
-            draft.as_file().sync_all()?;
-            draft.persist(&path)?;
-            File::open(&self.folder)?.sync_all()
+            draft.into_inner()?.finish_on_disk()
         };
         save().map_err(at(&path))
     }

@@ -7,8 +7,8 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
+use heddle_files::Scratch;
 use serde::Serialize;
-use tempfile::TempDir;
 
 use super::shape::Shape;
 use super::worker::{Briefing, Order, Tally};
@@ -30,12 +30,12 @@ pub struct Rig {
     addresses: Vec<SocketAddr>,
     workers: Vec<Process>,
     pub etcd: LocalEtcd,
-    _sockets: TempDir,
+    _sockets: Scratch,
 }
 
 impl Rig {
     pub fn start(heddle: &Path, shape: Shape) -> Result<Self> {
-        let (etcd, folder) = (LocalEtcd::start(3)?, TempDir::new()?);
+        let (etcd, folder) = (LocalEtcd::start(3)?, Scratch::new()?);
         let addresses = free_addresses(ORCHESTRATORS)?;
         let socket = |index: usize| folder.path().join(index.to_string());
         let orchestrators = addresses.iter().enumerate().map(|(index, &address)| {

@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicU8, Ordering};
 use std::time::Duration;
 
 use etcd_client::{Client, ConnectOptions};
+use heddle_files::Scratch;
 use rustix::process::{Pid, Signal, kill_process};
-use tempfile::TempDir;
 
 /// A child that is killed when this is dropped.
 pub struct Process(pub Child);
@@ -65,7 +65,7 @@ pub struct LocalEtcd {
     pub members: Vec<Process>,
     urls: Vec<String>,
     commands: Vec<Command>,
-    _data: TempDir,
+    _data: Scratch,
 }
 
 impl LocalEtcd {
@@ -79,7 +79,7 @@ impl LocalEtcd {
 
     /// Starts a member at each client URL, with these further arguments.
     pub fn start_at(urls: Vec<String>, arguments: &[&str]) -> io::Result<Self> {
-        let data = TempDir::new()?;
+        let data = Scratch::new()?;
         let peers =
             Vec::from_iter(free_addresses(urls.len())?.iter().map(|it| format!("http://{it}")));
         let all =
@@ -91,7 +91,7 @@ impl LocalEtcd {
                 .args(["--listen-client-urls", client, "--advertise-client-urls", client])
                 .args(["--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer])
                 .args(arguments)
-                .current_dir(&data)
+                .current_dir(data.path())
                 // It takes settings from variables, and its peers' traffic could go to a proxy.
                 .env_clear()
                 .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))

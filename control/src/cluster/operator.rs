@@ -1,6 +1,6 @@
 //! An operator's requests to the orchestrator.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, ErrorKind};
 use std::time::Duration;
 
@@ -85,7 +85,10 @@ pub(super) enum Request {
 pub(super) type Reply = Result<Vec<u8>, Refusal>;
 
 /// Asks whichever orchestrator leads, and asks again if that one falls.
-pub struct Operator(Dialer);
+pub struct Operator {
+    dialer: Dialer,
+    log: fn(&str),
+}
 
 impl Operator {
     /// `name` goes in the history, and with TLS it must be the certificate's.
@@ -96,7 +99,13 @@ impl Operator {
     ) -> Result<Self, SetupError> {
         let own = Role::Operator(name.into());
         let security = Security::new(&own, tls, false)?;
-        Dialer::new(own, Role::Orchestrator, orchestrators, security).map(Self)
+        let dialer = Dialer::new(own, Role::Orchestrator, orchestrators, security)?;
+        Ok(Self { dialer, log: |_| () })
+    }
+
+    /// Tells `log` whenever a request has to wait for a leader.
+    pub fn telling(self, log: fn(&str)) -> Self {
+        Self { log, ..self }
     }
 
     /// Which nodes have which revision.
@@ -172,25 +181,37 @@ impl Operator {
             let _ = failing.send((address.to_string(), (is_standby, error.to_string())));
         };
         let (deadline, mut causes) = (Instant::now() + PATIENCE, BTreeMap::new());
+        let distinct = BTreeSet::from_iter(self.dialer.candidates().iter().map(Address::to_string));
         let despair = async {
             while let Ok(Some((address, cause))) = timeout_at(deadline, failures.recv()).await {
-                causes.insert(address, cause);
+                let is_new = causes.insert(address, cause).is_none();
                 let hopeless = causes.values().filter(|(is_standby, _)| !is_standby).count();
-                if !is_patient && hopeless == self.0.candidates().len() {
+                if !is_patient && hopeless == distinct.len() {
                     break;
                 }
+                if is_new && causes.len() == distinct.len() {
+                    let causes = list(&causes);
+                    (self.log)(&format!(
+                        "waiting up to {PATIENCE:?} for a leader ({causes}): name every candidate"
+                    ));
+                }
             }
-            let causes = causes.iter().map(|(address, (_, cause))| format!("{address}: {cause}"));
-            let causes = Vec::from_iter(causes).join("; ");
+            let causes = list(&causes);
             format!(
                 "cannot reach the leading orchestrator: {causes}. Name every candidate, and check etcd"
             )
         };
         tokio::select! {
-            (link, _) = self.0.leader(failed) => Ok(link),
+            (link, _) = self.dialer.leader(failed) => Ok(link),
             why = despair => Err(Refusal::Failed(why)),
         }
     }
+}
+
+/// Says of each address, which may be a standby's, why it is not the leader's.
+fn list(causes: &BTreeMap<String, (bool, String)>) -> String {
+    let causes = causes.iter().map(|(address, (_, cause))| format!("{address}: {cause}"));
+    Vec::from_iter(causes).join("; ")
 }
 
 async fn exchange(link: Link, request: &Request) -> io::Result<Reply> {

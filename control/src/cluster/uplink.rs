@@ -3,6 +3,7 @@
 use std::convert::Infallible;
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use tokio::sync::{mpsc, watch};
@@ -43,7 +44,10 @@ pub async fn run(
     };
     let converse = async {
         loop {
-            let cause = uplink.converse(dialer.rejoin(&tell).await).await;
+            let link = dialer.rejoin(&tell).await;
+            uplink.agent.is_joined.store(true, Ordering::Relaxed);
+            let cause = uplink.converse(link).await;
+            uplink.agent.is_joined.store(false, Ordering::Relaxed);
             dialer.lost(cause, &tell).await;
         }
     };

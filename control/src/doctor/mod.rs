@@ -4,6 +4,7 @@
 //! those two have seen.
 
 mod card;
+mod cluster;
 mod dcbx;
 mod finding;
 mod lldp;
@@ -18,8 +19,13 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use finding::Check;
 pub use finding::{Finding, Verdict};
 use machine::Machine;
+
+use crate::agent::CardStatus;
+
+const HOST: Check = Check("host");
 
 /// All that was found.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -36,7 +42,12 @@ pub fn examine(root: &Path, socket: &Path, time: Duration, watching: impl FnOnce
     let machine = Machine::read(root);
     let mut findings = machine.check();
     match visit::visit(socket, time, watching) {
-        Ok(cards) => {
+        Ok((agent, cards)) => {
+            let is_simulated = |card: &CardStatus| card.address.starts_with("unix:");
+            if !cards.is_empty() && cards.iter().all(|(card, _)| is_simulated(card)) {
+                findings = vec![HOST.skip("all of the agent's cards are simulated")];
+            }
+            findings.extend(cluster::check(&agent));
             for (status, watch) in cards {
                 let nic_mtu = status.netdev.as_ref().and_then(|netdev| machine.mtu(netdev));
                 let found = card::check(&status, &watch, nic_mtu).into_iter();

@@ -19,12 +19,12 @@ const MOST_INTERVALS: u32 = 50;
 
 type Watches = FxHashMap<Arc<str>, Watch>;
 
-/// Each card's last status, and what it has done in about `time`.
+/// The agent's last status, and apart from it each card's, with what it has done in about `time`.
 pub fn visit(
     socket: &Path,
     time: Duration,
     watching: impl FnOnce(),
-) -> Result<Vec<(CardStatus, Watch)>, CallError> {
+) -> Result<(Status, Vec<(CardStatus, Watch)>), CallError> {
     let since = Timestamp::now();
     let mut earlier = FxHashMap::default();
     for flow in agent::flows(socket, None, Filter::default())? {
@@ -35,12 +35,12 @@ pub fn visit(
     let (mut watches, began) = (Watches::default(), Instant::now());
     sample(socket, began, &mut watches)?;
     watching();
-    let cards = loop {
+    let mut status = loop {
         thread::sleep(SHORTEST_INTERVAL.max(time / MOST_INTERVALS));
         let is_last = began.elapsed() >= time;
-        let cards = sample(socket, began, &mut watches)?;
+        let status = sample(socket, began, &mut watches)?;
         if is_last {
-            break cards;
+            break status;
         }
     };
 
@@ -59,24 +59,20 @@ pub fn visit(
         let terms = card.terms.clone().unwrap_or_default();
         (card, Watch { terms, ..watch })
     };
-    Ok(cards.into_iter().map(with_watch).collect())
+    let cards = status.cards.drain(..).map(with_watch).collect();
+    Ok((status, cards))
 }
 
-/// Adds a sample of each card that answers, and gives every card's status without its pairs.
-fn sample(
-    socket: &Path,
-    began: Instant,
-    watches: &mut Watches,
-) -> Result<Vec<CardStatus>, CallError> {
-    let Status { mut cards, .. } =
-        rpc::call(socket, &Request::Status { card: None }, Duration::ZERO)?;
+/// Adds a sample of each card that answers, and gives the status without the cards' pairs.
+fn sample(socket: &Path, began: Instant, watches: &mut Watches) -> Result<Status, CallError> {
+    let mut status: Status = rpc::call(socket, &Request::Status { card: None }, Duration::ZERO)?;
     let counters: Counters = rpc::call(socket, &Request::Counters { card: None }, Duration::ZERO)?;
     let at = began.elapsed();
     for counted in counters.cards {
-        let card = cards.iter_mut().find(|card| card.serial == counted.serial);
+        let card = status.cards.iter_mut().find(|card| card.serial == counted.serial);
         let pairs = card.map(|card| std::mem::take(&mut card.pairs)).unwrap_or_default();
         let sample = Sample { at, counters: [counted.host, counted.fabric], pairs };
         watches.entry(counted.serial).or_default().samples.push(sample);
     }
-    Ok(cards)
+    Ok(status)
 }

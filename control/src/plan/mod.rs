@@ -16,7 +16,8 @@ mod topology;
 use std::net::IpAddr;
 use std::path::Path;
 
-use heddle_driver::config::{MAX_BYTES, Mistake, read_text, unmarked};
+use heddle_driver::config::{MAX_BYTES, Mistake, read_text};
+use heddle_files::{check_length, unmarked};
 
 pub use diff::Diff;
 /// Why a plan was refused, with the file, line and column.
@@ -44,9 +45,8 @@ impl Plan {
 
     /// Reads the text of a file. Errors call it `file`.
     pub fn parse(text: &str, file: &Path) -> Result<Self, PlanError> {
-        if text.len() as u64 > MAX_BYTES {
-            return Err(PlanError::TooLong(file.into()));
-        }
+        check_length(text.len() as u64, MAX_BYTES)
+            .map_err(|cause| PlanError::Read { file: file.into(), cause })?;
         let text = unmarked(text);
         let refuse = |mistake: Mistake| mistake.refuse(file, text);
         let document = Document::read(text).map_err(refuse)?;

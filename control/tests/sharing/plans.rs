@@ -115,7 +115,7 @@ fn an_error_names_its_line_and_its_cause() {
         assert!(error.starts_with(&format!("cluster.toml:{expected}")), "{error}");
     }
     assert!(refusal("").contains("there is no rack"));
-    assert!(refusal(&"#".repeat(2 << 20)).contains("at most 1048576 bytes"));
+    assert!(refusal(&"#".repeat(2 << 20)).contains("at most 1 MiB"));
 }
 
 #[test]

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use heddle_abi::policy::SECTION_ENTRIES;
 use toml::Spanned;
 
-use super::MAX_BYTES;
 use crate::message::one_line;
 
 /// Why a configuration was refused.
@@ -20,9 +19,6 @@ pub enum ConfigError {
         /// Why.
         cause: io::Error,
     },
-    /// The file is too long to be a configuration.
-    #[error("{}: a configuration has at most {MAX_BYTES} bytes: check the name", .0.display())]
-    TooLong(PathBuf),
     /// The text is wrong, or asks for more than the card has.
     #[error("{}:{line}:{column}: {}", file.display(), one_line(cause))]
     Invalid {
@@ -82,14 +78,29 @@ impl Mistake {
 
 impl From<toml::de::Error> for Mistake {
     fn from(error: toml::de::Error) -> Self {
-        let cause = match error.message() {
-            "invalid type: map, expected a sequence" => {
+        let message = error.message();
+        let cause = match message.strip_prefix("invalid type: ").and_then(spelling) {
+            _ if message == "invalid type: map, expected a sequence" => {
                 "this is one of a list: write its heading in double brackets, as in `[[rule]]`"
             }
-            message => &message
+            Some(advice) => &format!("{message}: write it {advice}"),
+            None => &message
                 .replace("expected a map", "expected a table of the form { KEY = VALUE, ... }"),
         };
         Self { offset: error.span().unwrap_or_default().start, cause: cause.into() }
+    }
+}
+
+/// How to write a value of which serde says "FOUND, expected KIND".
+fn spelling(mismatch: &str) -> Option<&'static str> {
+    let (found, expected) = mismatch.rsplit_once(", expected ")?;
+    match (found.split(' ').next()?, expected) {
+        ("string", "u8" | "u16" | "u32" | "u64" | "usize" | "f64" | "a boolean") => {
+            Some("without quotes")
+        }
+        ("integer" | "floating" | "boolean", "a string") => Some("in quotes"),
+        (_, "a sequence") => Some("as a list, in square brackets"),
+        _ => None,
     }
 }
 

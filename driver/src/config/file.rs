@@ -1,9 +1,8 @@
 //! TOML files, as editors save them.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
+use heddle_files::unmarked;
 use serde::de::DeserializeOwned;
 
 use super::error::{ConfigError, Mistake, Place};
@@ -14,16 +13,8 @@ pub const MAX_BYTES: u64 = 1 << 20;
 
 /// Reads a file of up to [`MAX_BYTES`].
 pub fn read_text(file: &Path) -> Result<String, ConfigError> {
-    let mut text = String::new();
-    File::open(file)
-        .and_then(|opened| opened.take(MAX_BYTES + 1).read_to_string(&mut text))
-        .map_err(|cause| ConfigError::Read { file: file.into(), cause })?;
-    if text.len() as u64 > MAX_BYTES { Err(ConfigError::TooLong(file.into())) } else { Ok(text) }
-}
-
-/// The text without its byte-order mark.
-pub fn unmarked(text: &str) -> &str {
-    text.trim_start_matches('\u{FEFF}')
+    heddle_files::read_text(file, MAX_BYTES)
+        .map_err(|cause| ConfigError::Read { file: file.into(), cause })
 }
 
 /// Reads any other TOML file, with the limit and the errors of a `heddle.toml`.

@@ -27,6 +27,7 @@ mod words;
 use std::path::Path;
 
 use heddle_abi::{Policy, PortId, Sizes};
+use heddle_files::unmarked;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
@@ -36,12 +37,13 @@ pub use addresses::{Prefix, mac as read_mac};
 pub use buffer::Buffer;
 pub use error::{ConfigError, Mistake};
 use error::{Place, fit};
-pub use file::{MAX_BYTES, load_toml, parse_toml, read_text, unmarked};
+pub use file::{MAX_BYTES, load_toml, parse_toml, read_text};
 pub use listing::ListedRule;
 use listing::Origin;
 pub use nesting::parse_document;
 pub use ports::{LARGEST_PATH_MTU, name as port_name, path_mtu};
 pub use qos::DSCPS;
+pub use spray::SprayTimes;
 use tenants::Quota;
 pub use words::{match_words, parse_match};
 
@@ -55,6 +57,7 @@ pub struct Config {
     /// The links, if the buffers are divided among priorities; and where the file asks for that.
     links: Option<([ports::Link; 2], Place)>,
     relay: Option<relay::Node>,
+    spray_times: Option<SprayTimes>,
 }
 
 /// What a configuration comes to on a card of some size.
@@ -177,12 +180,18 @@ impl Config {
             tenants: typed.tenant.iter().map(|tenant| tenant.get_ref().name_and_quota()).collect(),
             links: divider.map(|span| (typed.port.links(), place(span.start))),
             relay: relay::card(&typed).map_err(refuse)?,
+            spray_times: typed.spray.as_ref().map(|spray| spray.get_ref().times()),
         })
     }
 
     /// The card's addresses and routes, if it relays.
     pub fn relay(&self) -> Option<&relay::Node> {
         self.relay.as_ref()
+    }
+
+    /// The times of `[spray]`, if it has one.
+    pub fn spray_times(&self) -> Option<SprayTimes> {
+        self.spray_times
     }
 
     /// Its rules, in the order in which the card tries them.

@@ -1,5 +1,7 @@
 //! `[spray]`: the peers to which frames take every path.
 
+use std::time::Duration;
+
 use heddle_abi::flow::TICK_SHIFT;
 use heddle_abi::headers::{Ipv4, Udp};
 use heddle_abi::layout::{ones, width_of};
@@ -37,6 +39,28 @@ pub(super) struct SprayText {
     reroute: Option<Flag>,
     reroute_gap: Option<Spanned<Nanoseconds>>,
     reroute_hold: Option<Nanoseconds>,
+}
+
+/// The times of `[spray]` as they were written, before the card rounds them up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SprayTimes {
+    /// How long frames wait for a new peer's card to answer.
+    pub patience: Duration,
+    /// How long plain frames are given to arrive before sprayed ones follow.
+    pub settle: Duration,
+    /// How long a peer may be silent.
+    pub silence: Duration,
+}
+
+impl SprayText {
+    pub fn times(&self) -> SprayTimes {
+        let time = |typed, default| Duration::from_nanos(nanoseconds(typed, default).into());
+        SprayTimes {
+            patience: time(&self.patience, PATIENCE_NS),
+            settle: time(&self.settle, SETTLE_NS),
+            silence: time(&self.silence, SILENCE_NS),
+        }
+    }
 }
 
 pub(super) fn compile(text: &ConfigText, policy: &mut Policy) -> Result<(), Mistake> {
@@ -106,7 +130,11 @@ fn ticks(typed: &Option<Spanned<Nanoseconds>>, default: u32) -> Result<u16, Mist
         let (least, most) = (LEAST_NS / 1000, MOST_NS / 1_000_000);
         return Err(Mistake::at(time, format!("expected a time from {least}us to {most}ms")));
     }
-    Ok(typed.as_ref().map_or(default, |time| time.get_ref().0).div_ceil(1 << TICK_SHIFT) as u16)
+    Ok(nanoseconds(typed, default).div_ceil(1 << TICK_SHIFT) as u16)
+}
+
+fn nanoseconds(typed: &Option<Spanned<Nanoseconds>>, default: u32) -> u32 {
+    typed.as_ref().map_or(default, |time| time.get_ref().0)
 }
 
 /// The largest path MTU that the NIC's MTU allows.

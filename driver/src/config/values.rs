@@ -9,6 +9,7 @@ use serde::Deserialize;
 use toml::{Spanned, Value};
 
 use super::Mistake;
+use crate::units::integer;
 
 /// The bits of a value that count. The others are zero.
 pub(super) struct Masked<T> {
@@ -99,13 +100,6 @@ impl Number {
     fn expected(&self) -> String {
         let names: String = self.names.iter().map(|(name, _)| format!("{name:?} or ")).collect();
         format!("expected {names}one number from 0 to {0} ({0:#x})", self.most)
-    }
-}
-
-fn integer(text: &str) -> Option<u32> {
-    match text.strip_prefix("0x") {
-        Some(digits) => u32::from_str_radix(digits, 16).ok(),
-        None => text.parse().ok(),
     }
 }
 

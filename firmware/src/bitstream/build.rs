@@ -1,12 +1,11 @@
 //! From a project to a bitstream and its manifest.
 
-use std::fs::{self, Permissions};
+use std::fs;
 use std::io::{ErrorKind, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use heddle_abi::registers::Identity;
-use tempfile::NamedTempFile;
+use heddle_files::Draft;
 
 use super::manifest::{FORMAT, sha256};
 use super::tool::{Program, Wanted};
@@ -73,7 +72,7 @@ impl Vivado {
         let &Origin { board, revision, closed, fec } = origin;
         // Better now than after hours.
         fs::create_dir_all(out).map_err(cannot("make", out))?;
-        NamedTempFile::new_in(out).map_err(cannot("write to", out))?;
+        Draft::probe(&out.join(MANIFEST)).map_err(cannot("write to", out))?;
         self.source(project, Project::SCRIPT)?;
 
         let read = |name| {
@@ -117,17 +116,12 @@ fn replace<'a>(
     folder: &Path,
     files: impl IntoIterator<Item = (&'a str, &'a [u8])>,
 ) -> Result<(), BitstreamError> {
-    let mut builder = tempfile::Builder::new();
-    builder.permissions(Permissions::from_mode(0o666));
     let mut written = Vec::new();
     for (name, bytes) in files {
         let path = folder.join(name);
-        let mut file = builder.tempfile_in(folder).map_err(cannot("write", &path))?;
+        let mut file = Draft::create(&path).map_err(cannot("write", &path))?;
         file.write_all(bytes).map_err(cannot("write", &path))?;
         written.push((file, path));
     }
-    for (file, path) in written {
-        file.persist(&path).map_err(|failure| cannot("write", &path)(failure.error))?;
-    }
-    Ok(())
+    written.into_iter().try_for_each(|(file, path)| file.finish().map_err(cannot("write", &path)))
 }

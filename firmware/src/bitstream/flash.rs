@@ -9,6 +9,7 @@ use std::io::Read;
 use std::path::Path;
 
 use askama::Template;
+use heddle_files::Scratch;
 
 use super::manifest::sha256;
 use super::tool::{Program, Wanted};
@@ -99,7 +100,7 @@ impl Programmer<'_> {
     /// The card stops forwarding meanwhile, so the caller sees to it that nobody uses it.
     pub fn write(&self, serial: Option<&Word>) -> Result<(), BitstreamError> {
         // The program gets the very bytes that were checked.
-        let scratch = tempfile::tempdir().map_err(cannot("write to", &env::temp_dir()))?;
+        let scratch = Scratch::new().map_err(cannot("write to", &env::temp_dir()))?;
         let put = |name, bytes: &[u8]| {
             let path = scratch.path().join(name);
             fs::write(&path, bytes).map_err(cannot("write", &path))

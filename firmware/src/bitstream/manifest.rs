@@ -12,6 +12,7 @@ pub(super) const FORMAT: u32 = 1;
 
 /// The contents of a [`MANIFEST`].
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
 pub struct Manifest {
     /// The version of this format.
     pub format: u32,
@@ -25,6 +26,7 @@ pub struct Manifest {
 
 /// A bitstream that met timing.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
 pub struct Built {
     /// The version of the interface between card and driver.
     pub interface: u16,

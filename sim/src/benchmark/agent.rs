@@ -53,7 +53,7 @@ pub fn measure(heddle: &Path, flows: u32, rounds: u32) -> Result<AgentCost, Benc
 type Outcome<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 fn run(heddle: &Path, flows: u32, rounds: u32) -> Outcome<AgentCost> {
-    let folder = tempfile::tempdir()?;
+    let folder = heddle_files::Scratch::new()?;
     let (home, socket) = (folder.path(), folder.path().join("agent"));
     let _card = start_card(home)?;
     let mut nic = Nic { stream: UnixStream::connect(home.join("host"))?, flows, psn: 0 };

@@ -81,7 +81,7 @@ pub fn measure(
     frames: u64,
     mut progress: impl FnMut(&str, f64),
 ) -> Result<Replay, BenchmarkError> {
-    let folder = tempfile::tempdir().map_err(BenchmarkError::Replay)?;
+    let folder = heddle_files::Scratch::new().map_err(BenchmarkError::Replay)?;
     let file = folder.path().join("capture.pcap");
     let (mut replay, mut tshark) = (Command::new(heddle), Command::new("tshark"));
     replay.args(["replay", "--engine", "model"]).arg(&file);

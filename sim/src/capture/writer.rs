@@ -4,9 +4,10 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 use std::time::Duration;
 
+use heddle_files::Draft;
+
 use super::pcap::{MICRO_MAGIC, NANO_MAGIC};
 use super::{Linktype, Precision};
-use crate::draft::Draft;
 
 /// Major 2 and minor 4, as one little-endian word.
 const VERSION: u32 = 2 | 4 << 16;

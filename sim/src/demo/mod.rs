@@ -10,17 +10,16 @@ mod news;
 mod snapshot;
 mod story;
 
-use std::fs::{self, Permissions};
+use std::fs;
 use std::io;
 use std::net::SocketAddr;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use heddle_control::agent::{Host, Setup, StartError};
 use heddle_control::cluster::{Log, Refusal, SetupError};
 use heddle_control::rpc::CallError;
-use tempfile::TempDir;
+use heddle_files::Scratch;
 
 use crate::live::LiveError;
 use control::Control;
@@ -64,7 +63,7 @@ pub struct Demo {
     _agents: Vec<Host>,
     control: Control,
     floor: Floor,
-    folder: TempDir,
+    folder: Scratch,
 }
 
 impl Demo {
@@ -74,9 +73,7 @@ impl Demo {
         log: impl Fn(&str) + Send + Sync + 'static,
     ) -> Result<Self, DemoError> {
         let log: Log = Arc::new(log);
-        let private = Permissions::from_mode(0o700);
-        let folder =
-            tempfile::Builder::new().prefix("heddle-demo-").permissions(private).tempdir()?;
+        let folder = Scratch::new()?;
         let control = Control::start(folder.path(), listen, &log)?;
         let floor = Floor::start(layout::setup(folder.path()), folder.path())?;
         let start = |(host, node): (u32, Node)| {

@@ -1,11 +1,13 @@
 //! One card of a rack.
 
+use std::mem;
 use std::path::PathBuf;
 use std::sync::mpsc::Sender;
 
 use heddle_abi::{PortId, Serial, Sizes};
 use heddle_driver::config::Config;
 use heddle_driver::{Driver, Traffic};
+use heddle_files::PipedDraft;
 
 use super::pcie::{Access, Slot};
 use super::plug::Plug;
@@ -22,12 +24,19 @@ struct Bitstream {
     trace: Option<PathBuf>,
 }
 
+/// What a core writes from its power-up until it is dropped.
+struct Waveform {
+    path: PathBuf,
+    draft: PipedDraft,
+}
+
 pub(super) struct Card {
     pub name: String,
     pub ports: [Port; 2],
     pub slot: Slot,
     bitstream: Bitstream,
     core: Cabled,
+    waveform: Option<Waveform>,
     restarts: u64,
     /// The host that waits for a register's value.
     reader: Option<Sender<u64>>,
@@ -65,18 +74,19 @@ impl Unpowered {
 
     pub fn power_up(self) -> Result<Card, LiveError> {
         let Self { name, ports, slot, bitstream } = self;
-        let core = bitstream.load(&slot, Cycles(0), 0)?;
-        Ok(Card { name, ports, slot, bitstream, core, restarts: 0, reader: None })
+        let (core, waveform) = bitstream.load(&slot, Cycles(0), 0)?;
+        Ok(Card { name, ports, slot, bitstream, core, waveform, restarts: 0, reader: None })
     }
 }
 
 impl Card {
     /// Reloads the FPGA, which loses all that it held.
     pub fn restart(&mut self, now: Cycles, version: Option<u16>) -> Result<(), LiveError> {
-        self.core = self.bitstream.load(&self.slot, now, self.restarts + 1)?;
+        let (core, waveform) = self.bitstream.load(&self.slot, now, self.restarts + 1)?;
+        self.core = core;
         self.slot.restart(version);
         (self.restarts, self.reader) = (self.restarts + 1, None);
-        Ok(())
+        mem::replace(&mut self.waveform, waveform).map_or(Ok(()), Waveform::finish)
     }
 
     pub fn access(&mut self, access: Access) {
@@ -127,18 +137,39 @@ impl Card {
     }
 
     pub fn finish(self) -> Result<(), LiveError> {
-        self.ports.into_iter().try_for_each(Port::finish)
+        drop(self.core);
+        self.ports.into_iter().try_for_each(Port::finish)?;
+        self.waveform.map_or(Ok(()), Waveform::finish)
+    }
+}
+
+impl Waveform {
+    fn start(bench: &Bench, path: PathBuf) -> Result<Self, LiveError> {
+        let draft = PipedDraft::create(&path)
+            .map_err(|cause| LiveError::Capture { path: path.clone(), cause })?;
+        bench.trace(&draft.inlet())?;
+        Ok(Self { path, draft })
+    }
+
+    fn finish(self) -> Result<(), LiveError> {
+        self.draft.finish().map_err(|cause| LiveError::Capture { path: self.path, cause })
     }
 }
 
 impl Bitstream {
-    fn load(&self, slot: &Slot, now: Cycles, restarts: u64) -> Result<Cabled, LiveError> {
+    fn load(
+        &self,
+        slot: &Slot,
+        now: Cycles,
+        restarts: u64,
+    ) -> Result<(Cabled, Option<Waveform>), LiveError> {
         let bench = Bench::new(self.engine, Sizes::FULL)?;
         bench.set_serial(self.serial);
-        if let Some(name) = &self.trace {
+        let waveform = self.trace.as_ref().map(|name| {
             let extension = if restarts == 0 { "vcd".into() } else { format!("{restarts}.vcd") };
-            bench.trace(&name.with_extension(extension))?;
-        }
+            Waveform::start(&bench, name.with_extension(extension))
+        });
+        let waveform = waveform.transpose()?;
         let core = Cabled::new(bench);
         core.run_until(now, &mut Vec::new());
         if let Some(config) = &self.config {
@@ -146,7 +177,7 @@ impl Bitstream {
             Driver::open(core.bus(), options)?.configure(config)?;
         }
         core.set_host(slot.host());
-        Ok(core)
+        Ok((core, waveform))
     }
 }
 

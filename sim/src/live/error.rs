@@ -34,7 +34,7 @@ pub enum LiveError {
         /// Why.
         cause: io::Error,
     },
-    /// A capture could not be written.
+    /// A capture or a waveform could not be written.
     #[error("cannot write {}: {cause}", path.display())]
     Capture {
         /// The file.

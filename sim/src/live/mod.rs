@@ -101,7 +101,6 @@ impl Rack {
         let cabled = (0..setup.cards.len()).map(|at| Unpowered::new(setup, at, options, &sender));
         let cabled = cabled.collect::<Result<Vec<_>, _>>()?;
         let control = options.control.as_deref().map(listen).transpose()?;
-        // Last, as it replaces any old waveform.
         let cards = cabled.into_iter().map(Unpowered::power_up).collect::<Result<_, _>>()?;
         let _control = control
             .map(|(listener, file)| (rpc::serve::<Command, _>(listener, sender.clone()), file));

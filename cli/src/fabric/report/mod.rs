@@ -8,7 +8,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use heddle_control::views::{self, figure};
-use heddle_sim::draft::Draft;
+use heddle_files::Draft;
 use heddle_sim::fabric::outcome::Run;
 use heddle_sim::fabric::topology::Topology;
 use maud::{DOCTYPE, Markup, PreEscaped, html};

@@ -3,7 +3,7 @@
 use heddle_abi::opcode::RC_SEND_ONLY;
 
 use super::*;
-use crate::support::{Nic, order};
+use crate::support::{Nic, order, until};
 
 #[test]
 fn a_second_agent_adopts_what_a_killed_one_left() {
@@ -53,7 +53,9 @@ fn an_agent_outlasts_its_card_and_configures_it_again() {
     agent.expect("lost the card: the card does not answer");
     agent.expect("still no card: the card has interface version 999");
     assert!(failure(&folder, "counters", 1).contains("interface version 999"));
-    assert!(text(&folder, "status").contains("State: Lost: the card has interface version 999"));
+    let (status, error) = run(&mut heddle(&folder, "status"), 1);
+    assert!(status.contains("State: Lost: the card has interface version 999"));
+    assert!(error.contains("lost cards: "), "{error}");
 
     order(&folder, "restart");
     agent.expect("driving");
@@ -96,10 +98,11 @@ fn a_card_that_is_missing_at_the_start_keeps_no_other_waiting() {
     let folder = folder_with_a_rule();
     let _first = Running::cards(&folder, "--pcie pcie --engine model");
     let _agent = start_agent(&folder, "--card unix:late --config rule.toml", "driving");
-    assert!(text(&folder, "status").contains("Card 'unix:late'"));
+    assert!(run(&mut heddle(&folder, "status"), 1).0.contains("Card 'unix:late'"));
     let late = folder.command("--pcie late --engine model");
     let _second = Running::start(late, "running");
-    let status = ask_until(&folder, "status", |it| it["cards"][1]["failure"].is_null());
+    until("the late card", || heddle(&folder, "status").output().unwrap().status.success());
+    let status = ask(&folder, "status");
     let [first, second] = [0, 1].map(|at| &status["cards"][at]);
     assert!(first["policy"] == second["policy"] && first["serial"] != second["serial"], "{status}");
 }

@@ -72,6 +72,12 @@ fn an_agent_that_cannot_join_its_cluster_says_so_and_keeps_its_own_policy() {
     let _agent = start_agent(&folder, "--config node.toml --name node", "driving");
     let status = ask_until(&folder, "status", |it| it["uplink"].is_string());
     assert!(status["uplink"].as_str().unwrap().starts_with("cannot join"), "{status}");
+    // Its card has no links, which is a failure.
+    let (diagnosis, _) = run(&mut heddle(&folder, "doctor --watch 0.5s --json"), 1);
+    let diagnosis: Value = serde_json::from_str(&diagnosis).unwrap();
+    let finding =
+        |at: usize| ["check", "verdict"].map(|key| diagnosis["findings"][at][key].clone());
+    assert_eq!([finding(0), finding(1)], [["host", "skipped"], ["controller", "warning"]]);
     assert_eq!(of_card(&folder, "rules")["rules"][0]["action"], "drop");
 }
 

@@ -9,6 +9,7 @@ mod flows;
 
 use std::io;
 use std::path::PathBuf;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
@@ -116,6 +117,7 @@ impl Desk {
             config: self.config.clone(),
             cluster_revision: Some(self.agent.revision()).filter(|&revision| revision != 0),
             uplink: lock(&self.agent.link_news).clone(),
+            joined: self.agent.is_joined.load(Ordering::Relaxed),
             dashboard: self.dashboard.clone().filter(|_| user.is_none()),
             cards: cards.collect(),
             schedulers,

@@ -41,6 +41,9 @@ impl FromStr for Address {
             Some((host, port)) if is_host(host) && port.parse::<u16>().is_ok() => {
                 Ok(Self::Tcp(text.trim().into()))
             }
+            _ if !text.contains(':') && (text.contains('/') || text.ends_with(".sock")) => Err(
+                format!("{text:?} is not of the form HOST:PORT: for a socket, write unix:{text}"),
+            ),
             _ => Err(format!("{text:?} is not of the form HOST:PORT")),
         }
     }

@@ -1,6 +1,7 @@
 //! A connection between two levels. A frame is a 32-bit length and a message in postcard's form; an
 //! empty frame is a heartbeat.
 
+pub mod certificates;
 mod dial;
 mod door;
 mod security;
@@ -182,7 +183,7 @@ impl Reader {
             self.0.next().await.ok_or_else(closed)?.map_err(|error| match error.kind() {
                 ErrorKind::UnexpectedEof => closed(),
                 _ if error.get_ref().is_some_and(|it| it.is::<TooLong>()) => foreign(),
-                _ => error,
+                _ => certificates::explain(error),
             })?;
         let message = (!frame.is_empty()).then(|| postcard::from_bytes(&frame));
         Ok((message.transpose().map_err(|_| foreign())?, LENGTH_BYTES + frame.len()))

@@ -3,20 +3,20 @@
 use std::fmt::{self, Display};
 use std::io;
 use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use tokio::net::TcpStream;
 use tokio_rustls::rustls::client::verify_server_name;
 use tokio_rustls::rustls::crypto::ring;
-use tokio_rustls::rustls::pki_types::pem::{self, PemObject};
-use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
+use tokio_rustls::rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use tokio_rustls::rustls::server::{ParsedCertificate, WebPkiClientVerifier};
 use tokio_rustls::rustls::{ClientConfig, RootCertStore, ServerConfig, version};
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 
 use super::Stream;
+use super::certificates::{IS_AUTHORITY, certificates, explain, is_authority, private_key};
 use crate::cluster::SetupError;
 
 /// Whom a peer speaks for.
@@ -122,7 +122,7 @@ impl Security {
     pub(super) async fn connect(&self, tcp: TcpStream, peer: &Role) -> io::Result<Stream> {
         tcp.set_nodelay(true)?;
         let Self::Tls(tls) = self else { return Ok(Box::new(tcp)) };
-        Ok(Box::new(tls.client.connect(peer.server_name()?, tcp).await?))
+        Ok(Box::new(tls.client.connect(peer.server_name()?, tcp).await.map_err(explain)?))
     }
 
     /// With TLS, the caller's certificate comes too.
@@ -132,7 +132,7 @@ impl Security {
     ) -> io::Result<(Stream, Option<CertificateDer<'static>>)> {
         tcp.set_nodelay(true)?;
         let Self::Tls(tls) = self else { return Ok((Box::new(tcp), None)) };
-        let stream = tls.server.accept(tcp).await?;
+        let stream = tls.server.accept(tcp).await.map_err(explain)?;
         let chain = stream.get_ref().1.peer_certificates().unwrap_or_default();
         let certificate = chain.first().cloned().ok_or(io::Error::other("no certificate"))?;
         Ok((Box::new(stream), Some(certificate)))
@@ -148,9 +148,7 @@ impl Tls {
         }
         let roots = Arc::new(roots);
         let chain = certificates(cert)?;
-        own.check(&chain[0]).map_err(SetupError::file(cert))?;
-        let key =
-            PrivateKeyDer::from_pem_file(key_file).map_err(unread(key_file, "private key"))?;
+        let key = private_key(key_file)?;
 
         #[allow(
             deprecated,
@@ -159,10 +157,17 @@ impl Tls {
         let ring = Arc::new(ring::default_provider());
         let callers =
             WebPkiClientVerifier::builder_with_provider(roots.clone(), ring.clone()).build();
+        let callers = callers.map_err(SetupError::file(ca))?;
+        // Only its peers can judge its dates and its signature.
+        let verdict = callers.verify_client_cert(&chain[0], &chain[1..], UnixTime::now());
+        if verdict.is_err_and(|error| is_authority(&error)) {
+            return Err(SetupError::file(cert)(IS_AUTHORITY));
+        }
+        own.check(&chain[0]).map_err(SetupError::file(cert))?;
         let server = ServerConfig::builder_with_provider(ring.clone())
             .with_protocol_versions(&[&version::TLS13])
             .expect("ring has TLS 1.3")
-            .with_client_cert_verifier(callers.map_err(SetupError::file(ca))?)
+            .with_client_cert_verifier(callers)
             .with_single_cert(chain.clone(), key.clone_key())
             .map_err(SetupError::file(key_file))?;
         let client = ClientConfig::builder_with_provider(ring)
@@ -172,23 +177,5 @@ impl Tls {
             .with_client_auth_cert(chain, key)
             .map_err(SetupError::file(key_file))?;
         Ok(Self { client: Arc::new(client).into(), server: Arc::new(server).into() })
-    }
-}
-
-/// At least one.
-fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>, SetupError> {
-    CertificateDer::pem_file_iter(file)
-        .and_then(Iterator::collect::<Result<Vec<_>, _>>)
-        .and_then(|all| if all.is_empty() { Err(pem::Error::NoItemsFound) } else { Ok(all) })
-        .map_err(unread(file, "certificate"))
-}
-
-fn unread(file: &Path, wanted: &str) -> impl FnOnce(pem::Error) -> SetupError {
-    move |error| {
-        SetupError::file(file)(match error {
-            pem::Error::NoItemsFound => format!("it holds no {wanted} in PEM form"),
-            pem::Error::Io(error) => error.to_string(),
-            error => error.to_string(),
-        })
     }
 }

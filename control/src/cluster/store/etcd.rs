@@ -1,9 +1,8 @@
 //! The store of a real cluster. A seat is a key with a lease, and each write is a transaction that
 //! depends on that key.
 
-use std::fs;
 use std::net::IpAddr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -12,11 +11,13 @@ use etcd_client::{
     LeaseKeepAliveStream, LeaseKeeper, PutOptions, TlsOptions, Txn, TxnOp, TxnOpResponse,
     TxnResponse, WatchFilterType, WatchOptions,
 };
+use heddle_files::read_text;
 use tokio::time::timeout;
 
 use super::members::{HEAD_START, Members};
 use super::{Claim, Entry, Store, StoreError};
 use crate::cluster::SetupError;
+use crate::cluster::link::certificates::read_pem;
 use crate::lock;
 
 /// A watch on a member that is cut off shows nothing, so it is made afresh this often.
@@ -47,23 +48,24 @@ pub struct Etcd {
     renewals: Arc<Mutex<Option<Renewals>>>,
 }
 
+const MAX_PASSWORD_FILE_BYTES: u64 = 1 << 20;
+
 type Renewals = (LeaseKeeper, LeaseKeepAliveStream);
 
 impl Etcd {
     /// It connects when it is first used.
     pub fn new(settings: &EtcdSettings) -> Result<Self, SetupError> {
-        let read = |file: &Path| fs::read_to_string(file).map_err(SetupError::file(file));
         let mut options = ConnectOptions::new().with_require_leader(true);
         if let Some(ca) = &settings.ca {
-            let mut tls = TlsOptions::new().ca_certificate(Certificate::from_pem(read(ca)?));
+            let mut tls = TlsOptions::new().ca_certificate(Certificate::from_pem(read_pem(ca)?));
             if let Some((cert, key)) = &settings.identity {
-                tls = tls.identity(Identity::from_pem(read(cert)?, read(key)?));
+                tls = tls.identity(Identity::from_pem(read_pem(cert)?, read_pem(key)?));
             }
             options = options.with_tls(tls);
         }
         if let Some((user, file)) = &settings.user {
-            let text = read(file)?;
-            let password = text.trim_start_matches('\u{feff}').lines().next().unwrap_or_default();
+            let text = read_text(file, MAX_PASSWORD_FILE_BYTES).map_err(SetupError::file(file))?;
+            let password = text.lines().next().unwrap_or_default();
             options = options.with_user(user, password).with_auto_token_refresh(true);
         }
         if settings.endpoints.is_empty() {

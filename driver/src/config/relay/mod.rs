@@ -80,7 +80,8 @@ pub(super) fn compile(text: &ConfigText, policy: &mut Policy) -> Result<(), Mist
     let (Some(section), Some(card)) = (&text.relay, card(text)?) else { return Ok(()) };
     policy.routes = entries(&card);
     policy.settings.card.relays = true;
-    let advice = "a route takes two, or one with `indev` or if the ports share a MAC address";
+    let advice = "a route takes two, or one with `indev` or if the ports share a MAC address, \
+                  and one more drops what has no route";
     fit_entries(section, policy.routes.len(), "route", advice)?;
 
     let nodes = with_others(card, &section.get_ref().node)?;

@@ -41,13 +41,18 @@ pub(super) fn sources(text: &ConfigText, members: &[Member]) -> Result<Vec<Sourc
         entries.extend(member.identities.iter().map(|identity| sent(identity, member.is_local)));
         entries.extend(member.visits.iter().map(|visit| sent(visit, false)));
     }
-    let outside = outside(text, members);
+    let (outside, named) = (outside(text, members), entries.len());
     if text.relay.is_none() {
         check_host(text, members, outside, &mut entries)?;
     }
     entries.push(Pattern::default().gives(outside));
     let last = members.last().map_or(&text.tenant[0], |member| member.place);
-    fit_entries(last, entries.len(), "source", ADVICE)?;
+    let added = match entries.len() - named {
+        1 => "one takes the frames of no tenant".into(),
+        added => format!("{added} check the host's own addresses and take the frames of no tenant"),
+    };
+    let advice = format!("{named} are the tenants', and {added}; {ADVICE}");
+    fit_entries(last, entries.len(), "source", &advice)?;
     Ok(entries)
 }
 

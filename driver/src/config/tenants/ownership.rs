@@ -29,8 +29,13 @@ pub(super) fn compile(
         for class in cover(0, DSCPS, &is_owned) {
             rules.extend(reserve(class, owner, Origin::Owned(place.span().start), &filed));
         }
-        let advice = "map fewer DSCPs to this priority, or make fewer rules match its owner";
-        fit_entries(place, rules.len() + policy.rules.len(), "rule", advice)?;
+        let advice = format!(
+            "{} are the file's rules, and {} keep priorities for their owners; \
+             map fewer DSCPs to this priority, or make fewer rules match its owner",
+            policy.rules.len(),
+            rules.len()
+        );
+        fit_entries(place, rules.len() + policy.rules.len(), "rule", &advice)?;
     }
     let (rules, origins): (Vec<_>, _) = rules.into_iter().unzip();
     policy.rules.splice(..0, rules);

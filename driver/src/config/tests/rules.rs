@@ -4,7 +4,7 @@ use std::path::Path;
 use heddle_abi::headers::{ROCE_PORT, ether_type, protocol};
 use heddle_abi::{Action, Fields, PortId, Qpn};
 
-use crate::config::{Config, ConfigError};
+use crate::config::Config;
 use heddle_abi::{Rule, policy::SECTION_ENTRIES};
 
 fn parse(text: &str) -> Result<Vec<Rule>, String> {
@@ -174,7 +174,8 @@ fn a_wrong_rule_names_its_place_and_cause() {
 
 #[test]
 fn an_endless_file_is_refused() {
-    assert!(matches!(Config::load(Path::new("/dev/zero")), Err(ConfigError::TooLong(_))));
+    let refusal = Config::load(Path::new("/dev/zero")).unwrap_err().to_string();
+    assert!(refusal.contains("at most 1 MiB"), "{refusal}");
 }
 
 #[test]

@@ -28,7 +28,10 @@ fn a_card_holds_59_prefixes() {
         red(&format!("prefixes = {prefixes:?}"))
     };
     assert_eq!(policy(&with(59)).sources.len(), 64);
-    refused(&format!("^{}", with(60)), "needs 65 source entries, but a card holds 64");
+    refused(
+        &format!("^{}", with(60)),
+        "needs 65 source entries, but a card holds 64: 60 are the tenants', and 5 check the host's",
+    );
     let many = Vec::from_iter(1..4000);
     let product = tenant("red", &format!("vlan = {many:?}; pkey = {many:?}"));
     refused(&format!("^{product}"), "needs 15992001 source entries");

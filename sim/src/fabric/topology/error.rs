@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use heddle_driver::message::one_line;
 
-use super::MAX_FILE_BYTES;
 use super::generators::FORMS;
 
 /// Why a topology could not be made, or a link could not be found or changed.
@@ -30,9 +29,6 @@ pub enum TopologyError {
         /// What the system said.
         cause: io::Error,
     },
-    /// A file is over the limit.
-    #[error("{} is too long for a topology: at most {} MiB", .0.display(), MAX_FILE_BYTES >> 20)]
-    TooLong(PathBuf),
     /// A file does not describe a fabric that can be simulated.
     #[error("{}{}: {cause}", file.display(), line.map_or(String::new(), |n| format!(":{n}")))]
     File {

@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
+use heddle_files::{NOT_UTF8, unmarked};
+
 use super::{Fault, MAX_MESSAGES};
 
 const MAX_LINE_BYTES: usize = 4096;
@@ -16,10 +18,14 @@ pub(super) fn each(
 ) -> Result<(), Fault> {
     let unreadable = |cause| Fault::Read { path: path.into(), cause };
     let mut file = BufReader::new(File::open(path).map_err(unreadable)?);
-    let mut text = String::new();
+    let mut bytes = Vec::new();
     for line in 1..=MAX_LINES {
-        text.clear();
-        match (&mut file).take(MAX_LINE_BYTES as u64).read_line(&mut text).map_err(unreadable)? {
+        bytes.clear();
+        match (&mut file)
+            .take(MAX_LINE_BYTES as u64)
+            .read_until(b'\n', &mut bytes)
+            .map_err(unreadable)?
+        {
             0 => return Ok(()),
             MAX_LINE_BYTES => {
                 return Err(Fault::Line {
@@ -29,8 +35,10 @@ pub(super) fn each(
             }
             _ => {}
         }
-        let content = text.trim_start_matches('\u{FEFF}').split('#').next().unwrap_or_default();
-        let fields: Vec<_> = content.split_whitespace().collect();
+        let content = bytes.split(|&byte| byte == b'#').next().unwrap_or_default();
+        let content =
+            str::from_utf8(content).map_err(|_| Fault::Line { line, why: NOT_UTF8.into() })?;
+        let fields: Vec<_> = unmarked(content).split_whitespace().collect();
         if !fields.is_empty() {
             read(&fields).map_err(|why| Fault::Line { line, why })?;
         }

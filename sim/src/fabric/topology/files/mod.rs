@@ -3,9 +3,9 @@
 mod hpcc;
 mod ibnetdiscover;
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
+
+use heddle_files::{read_lossy_text, unmarked};
 
 use super::{Topology, TopologyError};
 
@@ -16,22 +16,12 @@ impl Topology {
     /// Reads a file in the HPCC format, or the output of `ibnetdiscover`.
     pub fn load(file: &Path) -> Result<Self, TopologyError> {
         let unreadable = |cause| TopologyError::Read { file: file.into(), cause };
-        let opened = File::open(file).map_err(unreadable)?;
-        if opened.metadata().map_err(unreadable)?.len() > MAX_FILE_BYTES {
-            return Err(TopologyError::TooLong(file.into()));
-        }
-        // A pipe has no length to check beforehand.
-        let mut bytes = Vec::new();
-        opened.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(unreadable)?;
-        if bytes.len() as u64 > MAX_FILE_BYTES {
-            return Err(TopologyError::TooLong(file.into()));
-        }
-        Self::parse(&String::from_utf8_lossy(&bytes), file)
+        Self::parse(&read_lossy_text(file, MAX_FILE_BYTES).map_err(unreadable)?, file)
     }
 
     /// Reads the text of a file. Errors call it `file`.
     pub fn parse(text: &str, file: &Path) -> Result<Self, TopologyError> {
-        let lines = (text.trim_start_matches('\u{FEFF}').lines().zip(1..))
+        let lines = (unmarked(text).lines().zip(1..))
             .map(|(text, number)| Line { number, text: text.trim() })
             .filter(|line| !line.text.is_empty() && !line.text.starts_with('#'));
         let read = if lines.clone().any(ibnetdiscover::starts_record) {

@@ -3,7 +3,7 @@ use tempfile::NamedTempFile;
 use super::*;
 
 /// Calls `read` with a spec in which `{}` has become the path of a file with this text.
-fn with_file<T>(spec: &str, text: &str, read: fn(&str) -> T) -> T {
+fn with_file<T>(spec: &str, text: impl AsRef<[u8]>, read: fn(&str) -> T) -> T {
     let file = NamedTempFile::new().unwrap();
     std::fs::write(&file, text).unwrap();
     read(&spec.replace("{}", file.path().to_str().unwrap()))
@@ -25,6 +25,11 @@ fn both_formats_are_read_as_people_save_them() {
         assert!(flows.eq([(3, 1000, 1234), (5, 70, 0)]), "{text}");
         assert_eq!(pairs(&workload), [(0, 8), (0, 8)]);
     }
+}
+
+#[test]
+fn a_comment_may_be_in_any_encoding() {
+    assert_eq!(pairs(&with_file("{}", b"1 # caf\xE9\n0 8 3 1000 2\n", draw)), [(0, 8)]);
 }
 
 #[test]
