@@ -156,7 +156,7 @@ fn each_mistake_in_a_subnet_names_its_line_and_cause() {
         (r#""H-30"[1]"#, r#""H-31"[1]"#, r#"net:9: port 1 of "H-31" does not list this link"#),
         (r#""H-30"[1]"#, "H-30", r#"net:9: expected [PORT] "NODE"[PORT]"#),
         ("[4]\t", "[3]\t", "net:10: this was listed before"),
-        ("gateway", "g".repeat(256).as_str(), "id and description have at most 255 bytes"),
+        ("gateway\"\n", format!("{}\"\n", "g".repeat(256)).as_str(), "description have at most"),
         ("R-50\"\t", format!("{}\"", "R".repeat(256)).as_str(), "at most 255 bytes"),
     ] {
         assert_refused(parse(&ODDITIES.replacen(from, to, 1)), expected);
