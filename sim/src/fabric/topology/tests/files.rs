@@ -150,6 +150,12 @@ fn each_port_of_an_adapter_is_a_host_with_a_name_of_its_own() {
 }
 
 #[test]
+fn a_name_begins_and_ends_with_what_can_be_typed() {
+    let subnet = parse(&ODDITIES.replace("store HCA-1", "\0store HCA-1\x07")).unwrap();
+    assert!(subnet.node("store HCA-1/2").is_some(), "{:?}", names(&subnet));
+}
+
+#[test]
 fn each_mistake_in_a_subnet_names_its_line_and_cause() {
     for (from, to, expected) in [
         ("2xNDR", "4x???", r#"net:9: "4x???" is not a width and speed"#),

@@ -73,7 +73,7 @@ fn members<'a>(nodes: &Nodes<'a>, cables: &[Cable<'a>]) -> Vec<Member<'a>> {
         // A bare number would be taken for a node's number.
         let tells_apart = described[description] == 1 && description.contains(char::is_alphabetic);
         let name = if tells_apart { description.into() } else { format!("{description} {id}") };
-        let name = name.trim().replace(char::is_control, " ");
+        let name = name.replace(char::is_control, " ").trim().to_owned();
         // Linux describes an adapter by its server's name and its own. Firmware names its maker.
         let is_named = tells_apart && !description.contains("Mellanox");
         let server = description.split_whitespace().next().filter(|_| is_named).unwrap_or(id);
