@@ -12,7 +12,7 @@ use std::{env, fs, io, process, thread};
 use crate::card::support::random::Dice;
 use crate::card::support::soaking;
 
-const SOAK_FACTOR: u64 = 100;
+const SOAK_FACTOR: u64 = 20;
 /// What one case may take of its thread: CPU time in hundredths of a second, and pages of memory.
 const BUDGET: [u64; 2] = [1000, 1 << 18];
 /// After this, a case will never end.

@@ -95,7 +95,7 @@ fn mutant(dice: &mut Dice, examples: &[Vec<u8>]) -> Input {
 }
 
 #[test]
-#[cfg_attr(not(feature = "rtl"), ignore = "needs the RTL")]
+#[ignore = "slow: `make test` runs it"]
 fn the_rtl_and_the_model_agree_on_damaged_frames() {
     let examples = examples();
     campaign(16, |case| {

@@ -106,7 +106,7 @@ fn the_model_keeps_no_cell_of_a_damaged_message() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "rtl"), ignore = "needs the RTL")]
+#[ignore = "slow: `make test` runs it"]
 fn the_rtl_and_the_model_deliver_the_same_from_damaged_messages() {
     fuzz(16, &[Engine::Model, Engine::Rtl]);
 }
