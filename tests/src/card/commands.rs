@@ -54,11 +54,12 @@ fn at_power_up_it_is_a_wire_and_all_else_reads_zero() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "rtl"), ignore = "needs the RTL")]
 fn a_misaligned_offset_names_no_register() {
-    let bench = Bench::new(Engine::Rtl, Sizes::SMALL).unwrap();
-    for misalignment in 1..8 {
-        assert_eq!(bench.register(Register::Identity.offset() + misalignment), 0);
+    for &engine in Engine::BUILT {
+        let bench = Bench::new(engine, Sizes::SMALL).unwrap();
+        for misalignment in 1..8 {
+            assert_eq!(bench.register(Register::Identity.offset() + misalignment), 0);
+        }
     }
 }
 
