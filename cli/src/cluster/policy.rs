@@ -157,7 +157,7 @@ impl Apply {
         let mut change =
             operator.apply(document, self.proposal(&preview)).await.map_err(refused)?;
         if !self.no_wait {
-            let moved = |change: &Change| note(tables::plain(change));
+            let moved = |change: &Change| note(tables::plain_lines(change));
             change = operator.outcome(change, moved).await.map_err(refused)?;
         }
         let result = json!({ "base": preview.base, "diff": preview.diff, "change": change });
@@ -167,7 +167,7 @@ impl Apply {
         if output.json {
             output.print(&result, String::new)?;
         }
-        Err(anyhow!(tables::plain(&change)).into())
+        Err(anyhow!(tables::plain_lines(&change)).into())
     }
 
     /// It holds the change to the diff that has been shown.
@@ -197,7 +197,7 @@ fn document(file: &Path) -> Result<Document, Failure> {
 
 fn refused(refusal: Refusal) -> Failure {
     match refusal {
-        Refusal::Invalid(why) => Failure::bad_input(anyhow!(tables::plain(why))),
-        Refusal::Failed(why) => anyhow!(tables::plain(why)).into(),
+        Refusal::Invalid(why) => Failure::bad_input(anyhow!(tables::plain_lines(why))),
+        Refusal::Failed(why) => anyhow!(tables::plain_lines(why)).into(),
     }
 }

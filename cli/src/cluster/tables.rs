@@ -7,11 +7,11 @@ use heddle_control::plan::abbreviate;
 use heddle_control::sharing::{Deadlock, SchedulerRegions};
 use heddle_driver::units::format_bytes;
 
-use crate::output::table;
+use crate::output::{plain, table};
 
 /// Names and reasons come from other hosts and users, and must not steer a terminal.
-pub fn plain(text: impl Display) -> String {
-    text.to_string().replace(|it: char| it.is_control() && it != '\n', "\u{fffd}")
+pub fn plain_lines(text: impl Display) -> String {
+    Vec::from_iter(text.to_string().split('\n').map(plain)).join("\n")
 }
 
 pub fn preview(Preview { base, diff }: &Preview) -> String {
@@ -22,7 +22,7 @@ pub fn preview(Preview { base, diff }: &Preview) -> String {
 }
 
 pub fn change(change: &Change) -> String {
-    format!("R{}.", &plain(change)[1..])
+    format!("R{}.", &plain_lines(change)[1..])
 }
 
 pub fn status(status: &Status) -> String {
@@ -40,7 +40,7 @@ pub fn status(status: &Status) -> String {
     }
     let rejections = status.racks.iter().flat_map(|rack| &rack.rejections);
     lines.extend(rejections.map(|(node, why)| format!("{node} has rejected its policy: {why}")));
-    plain(lines.join("\n"))
+    plain_lines(lines.join("\n"))
 }
 
 fn revision(number: u64) -> String {
@@ -80,7 +80,11 @@ pub fn history(changes: &[Change]) -> String {
             outcome,
         ]
     };
-    plain(table(&["REVISION", "TIME", "BY", "TRIAL RACK", "OUTCOME"], 5, changes.iter().map(row)))
+    plain_lines(table(
+        &["REVISION", "TIME", "BY", "TRIAL RACK", "OUTCOME"],
+        5,
+        changes.iter().map(row),
+    ))
 }
 
 pub fn regions(schedulers: &[SchedulerRegions]) -> String {
@@ -97,12 +101,16 @@ pub fn regions(schedulers: &[SchedulerRegions]) -> String {
             ]
         })
     });
-    plain(table(&["NODE", "SCHEDULER", "UID", "PID", "SIZE", "NUMA NODE", "HUGE PAGES"], 2, rows))
+    plain_lines(table(
+        &["NODE", "SCHEDULER", "UID", "PID", "SIZE", "NUMA NODE", "HUGE PAGES"],
+        2,
+        rows,
+    ))
 }
 
 pub fn deadlocks(deadlocks: &[Deadlock]) -> String {
     match deadlocks {
         [] => "No deadlock.".into(),
-        _ => plain(Vec::from_iter(deadlocks.iter().map(Deadlock::to_string)).join("\n")),
+        _ => plain_lines(Vec::from_iter(deadlocks.iter().map(Deadlock::to_string)).join("\n")),
     }
 }
