@@ -11,7 +11,10 @@
 #   make coverage   which lines and flip-flops of the core the tests exercise
 #   make synth      only the limits, and the report in bitstreams/
 
-.PHONY: demo deb test test-suites test-vm test-cosim lab bench-vm soak coverage synth
+.PHONY: demo deb test test-suites test-crates test-vm test-cosim lab bench-vm soak coverage synth
+
+# Only cargo reads .cargo/config.toml, and `make test` runs synthesis without it.
+YOSYS_PROGRAM = $${YOSYS:-$(CURDIR)/scripts/yosys}
 
 # The core is Verilated once for each profile and set of packages, so the targets share these.
 HEDDLE = cargo run --locked --release --package heddle --
@@ -47,8 +50,10 @@ test:
 
 # These take turns, while synthesis keeps one more core busy.
 test-suites:
-	$(TESTS) -- --include-ignored
-	@$(MAKE) --no-print-directory --jobs 1 test-cosim test-vm COSIM_FEATURES=
+	@$(MAKE) --no-print-directory --jobs 1 test-crates test-cosim test-vm COSIM_FEATURES=
+
+test-crates:
+	$(TESTS) --no-fail-fast -- --include-ignored
 
 test-vm:
 	@scripts/install verilator verbs protoc tshark vm
@@ -92,5 +97,5 @@ coverage:
 
 synth:
 	@scripts/install yosys
-	report=$$($(SYNTHESISER) firmware synth); status=$$?; printf '%s\n' "$$report"; \
+	report=$$(YOSYS="$(YOSYS_PROGRAM)" $(SYNTHESISER) firmware synth); status=$$?; printf '%s\n' "$$report"; \
 	[ $$status = 0 ] && printf '%s\n' "$$report" >bitstreams/u55c/synthesis.txt

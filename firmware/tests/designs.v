@@ -84,3 +84,15 @@ endmodule
 module latch(input open, in, output reg held);
     always @(*) if (open) held = in;
 endmodule
+
+// As the core's TwoPortRam.
+module shared_port(input clock, write, input [11:0] own, shared, input [71:0] data, output reg [71:0] first, second);
+    (* ram_style = "ultra" *) reg [71:0] words [0:4095];
+    reg [71:0] fetched, shared_fetched;
+    always @(posedge clock) begin
+        fetched <= words[own];
+        if (write) words[shared] <= data;
+        else shared_fetched <= words[shared];
+        {first, second} <= {fetched, shared_fetched};
+    end
+endmodule

@@ -69,6 +69,11 @@ fn a_deep_ram_may_select_its_bank_before_its_register() {
 }
 
 #[test]
+fn a_port_that_reads_or_writes_needs_no_second_ram() {
+    assert_eq!(report("shared_port").cost.ultrarams, 1);
+}
+
+#[test]
 fn a_ram_may_feed_neither_logic_nor_a_port() {
     for (top, from, levels) in [("ram_into_logic", "ram.words", 1), ("ram", "words", 0)] {
         let report = report(top);
