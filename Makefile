@@ -47,10 +47,11 @@ test:
 	cargo clippy --locked --workspace --test vm --test cosim -- -D warnings
 	$(BUILD)
 	@$(MAKE) --no-print-directory --jobs synth test-suites SYNTHESISER="$(DEV)/heddle"
+	@$(MAKE) --no-print-directory test-vm
 
-# These take turns, while synthesis keeps one more core busy.
+# These take turns, while synthesis keeps one more core busy. The guests need both, so come after.
 test-suites:
-	@$(MAKE) --no-print-directory --jobs 1 test-crates test-cosim test-vm COSIM_FEATURES=
+	@$(MAKE) --no-print-directory --jobs 1 test-crates test-cosim COSIM_FEATURES=
 
 test-crates:
 	$(TESTS) --no-fail-fast -- --include-ignored
