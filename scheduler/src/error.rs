@@ -55,6 +55,9 @@ pub enum Error {
     /// The peer has closed the channel, or gone.
     #[error("the peer has closed the channel")]
     Closed,
+    /// The channel has failed at the peer's end, with this error.
+    #[error("the channel has failed at the peer, which says {0:?}")]
+    PeerFailed(String),
     /// Replacing QPs has not helped.
     #[error(
         "{failures} QPs in a row have failed, the last with {last}: check the path to the peer"

@@ -49,8 +49,11 @@ fn tenants_share_records_move_and_a_deadlock_is_named() {
 }
 
 #[test]
-fn a_schedulers_report_reaches_its_agent() {
-    play(&bed("", ""), "report", "10.0.0.2");
+fn a_schedulers_report_and_its_unpairing_reach_its_agent() {
+    let bed = bed("", "");
+    for scenario in ["report", "unpairing"] {
+        play(&bed, scenario, "10.0.0.2");
+    }
 }
 
 #[test]
@@ -58,6 +61,10 @@ fn qps_on_cut_paths_are_replaced() {
     let bed = bed("[switch]\npaths = [{}, {}, {}, {}]", "");
     bed.cards.order(Command::Cut { path: 0 });
     play(&bed, "cut", "10.0.0.2");
+    for path in 1..4 {
+        bed.cards.order(Command::Cut { path });
+    }
+    play(&bed, "unreachable", "10.0.0.2");
 }
 
 #[test]

@@ -217,7 +217,9 @@ impl Connection {
     /// Ends the channel, and gives back every buffer.
     pub fn fail(&mut self, resources: &mut Resources, error: Error) {
         if self.failure.is_none() {
-            self.tell(&Control::Goodbye(self.courier.taken()));
+            let is_own = !matches!(error, Error::Closed | Error::PeerFailed(_));
+            let cause = is_own.then(|| error.to_string());
+            self.tell(&Control::Goodbye { taken: self.courier.taken(), cause });
             let _ = self.terms.stream.shutdown(std::net::Shutdown::Write);
             self.lanes
                 .drain(..)

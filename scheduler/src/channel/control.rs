@@ -38,8 +38,8 @@ pub enum Control {
     Marks { qp: u32, packets: u64, ce_marks: u64 },
     /// Who waits for whom, as far as the sender knows.
     Waits(Vec<Rumour>),
-    /// The sender is closing, and has taken this many records.
-    Goodbye(u64),
+    /// The sender has taken this many records, and is closing: for a `cause`, if not by choice.
+    Goodbye { taken: u64, cause: Option<String> },
 }
 
 pub fn write(mut stream: &TcpStream, line: &impl Serialize) -> io::Result<()> {

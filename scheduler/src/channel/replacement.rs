@@ -143,10 +143,10 @@ impl Connection {
                 }
             }
             Control::Waits(rumours) => resources.waits.hear(rumours),
-            Control::Goodbye(acknowledged) => {
-                self.read(resources, Envelope { acknowledged, record: None })?;
+            Control::Goodbye { taken, cause } => {
+                self.read(resources, Envelope { acknowledged: taken, record: None })?;
                 self.advance(resources)?;
-                return Err(Error::Closed);
+                return Err(cause.map_or(Error::Closed, Error::PeerFailed));
             }
         }
         Ok(())

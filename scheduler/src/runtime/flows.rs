@@ -17,6 +17,8 @@ pub(super) struct Flows {
     totals: Totals,
     /// The flows to our QPs that the card has paired.
     paired: FxHashMap<FlowName, FlowKey>,
+    /// Those whose QPs have gone, until the card has been told.
+    gone: Vec<FlowKey>,
 }
 
 /// What one of a QP's two flows is to it.
@@ -37,13 +39,14 @@ impl Flows {
         card: &mut dyn Card,
         retired: &[FlowName],
     ) -> Result<(), CardError> {
-        let gone = Vec::from_iter(retired.iter().filter_map(|name| self.paired.remove(name)));
+        self.gone.extend(retired.iter().filter_map(|name| self.paired.remove(name)));
         let news = card.news()?;
         let new = self.apply(&mut shared.lock(), &news);
-        if new.is_empty() && gone.is_empty() {
+        if new.is_empty() && self.gone.is_empty() {
             return Ok(());
         }
-        card.pair(&new, &gone)?;
+        card.pair(&new, &self.gone)?;
+        self.gone.clear();
         self.paired.extend(new.iter().map(|pair| (name(&pair.key), pair.key)));
         Ok(())
     }

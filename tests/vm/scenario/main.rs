@@ -26,6 +26,8 @@ fn main() {
         "deadlock" => sharing::deadlock,
         "report" => sharing::report,
         "cut" => fabric::cut,
+        "unreachable" => fabric::unreachable,
+        "unpairing" => fabric::unpairing,
         "window" => fabric::window,
         _ => panic!("no scenario is named {name}"),
     };

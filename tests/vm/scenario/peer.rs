@@ -11,7 +11,7 @@ use rand::rngs::SmallRng;
 use rand::{RngCore, SeedableRng};
 
 const PORT: u16 = 7000;
-const DEADLINE: Duration = Duration::from_secs(200);
+pub const DEADLINE: Duration = Duration::from_secs(200);
 /// Above the time that RTL cards take over a window.
 pub const SLOW: ChannelOptions = ChannelOptions {
     tenant: None,
