@@ -150,7 +150,7 @@ pub fn serve(channel: &Channel, pool: &Pool) -> Result<Test> {
 
 fn serve_messages(end: &mut End, test: Test, body: &[u8]) -> Result<Option<u64>> {
     // Twice the depth, as an offer takes as long to arrive as a message.
-    let posted = test.iterations.min(2 * test.depth as u64);
+    let posted = test.iterations.min(2 * test.depth as u64).min(MOST_BYTES / test.bytes);
     for _ in 0..posted {
         end.channel.receive(end.buffer(body.len())?);
     }
