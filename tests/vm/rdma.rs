@@ -40,7 +40,15 @@ impl<'a> Transfer<'a> {
 
     /// Waits for both to succeed, and gives their output.
     pub fn succeed(self) -> String {
-        self.client.succeed() + &self.server.succeed()
+        // The cause of a client's failure may be at its server.
+        let (status, output) = self.client.finish();
+        assert_eq!(
+            status,
+            0,
+            "the client says:\n{output}\nthe server says:\n{}",
+            self.server.output()
+        );
+        output + &self.server.succeed()
     }
 }
 
@@ -75,7 +83,9 @@ pub fn assert_undisturbed(bed: &Bed) {
         };
         wait_for("every frame to have arrived", || {
             let (sent, received) = (frames(sender, "=="), frames(3 - sender, "!="));
-            assert!(sent.iter().zip(&received).all(|(sent, received)| sent == received));
+            for (number, (sent, received)) in sent.iter().zip(&received).enumerate() {
+                assert_eq!(sent, received, "frame {number} of guest {sender}");
+            }
             (!sent.is_empty() && sent.len() == received.len()).then_some(())
         });
     }
