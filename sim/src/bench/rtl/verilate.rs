@@ -29,31 +29,13 @@ pub fn build() -> Result<()> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let include =
         Path::new(verilator(&["--getenv", "VERILATOR_ROOT"], &out)?.trim()).join("include");
-    let toolchain = Toolchain {
-        version: verilator(&["--version"], &out)?,
-        include,
-        out,
+    let toolchain = Toolchain { version: verilator(&["--version"], &out)?, include, out };
+    let header = match env::var_os("CLIPPY_ARGS") {
         // Clippy links nothing, so it needs only the bindings.
-        compiles: env::var_os("CLIPPY_ARGS").is_none(),
+        Some(_) => toolchain.ports_alone()?,
+        None => toolchain.libraries()?,
     };
-    thread::scope(|scope| {
-        let toolchain = &toolchain;
-        let cores = CORES.map(|(name, sizes)| scope.spawn(move || toolchain.core(name, sizes)));
-        toolchain.runtime()?;
-        cores.into_iter().try_for_each(|core| core.join().expect("a build thread panicked"))
-    })?;
-
-    let header = fs::read_to_string(toolchain.out.join("full_core/full_core.h"))?;
-    fs::write(toolchain.out.join("pins.rs"), rust_pins(&pins(&header))?)?;
-    if toolchain.compiles {
-        println!("cargo::rustc-link-search=native={}", toolchain.out.display());
-        for library in CORES.map(|(name, _)| name).iter().chain(&["verilated"]) {
-            println!("cargo::rustc-link-lib=static={library}");
-        }
-        let apple = env::var("CARGO_CFG_TARGET_VENDOR")? == "apple";
-        println!("cargo::rustc-link-lib={}", if apple { "c++" } else { "stdc++" });
-    }
-    Ok(())
+    Ok(fs::write(toolchain.out.join("pins.rs"), rust_pins(&pins(&fs::read_to_string(header)?))?)?)
 }
 
 fn verilator(arguments: &[&str], folder: &Path) -> Result<String> {
@@ -66,18 +48,48 @@ fn verilator(arguments: &[&str], folder: &Path) -> Result<String> {
     Ok(String::from_utf8(output.stdout)?)
 }
 
+/// Writes the C++ of the class `name`.
+fn verilate(name: &str, verilog: &str, folder: &Path) -> Result<()> {
+    fs::write(folder.join("waveform.vlt"), WAVEFORM_FILTER)?;
+    fs::write(folder.join("heddle_core.v"), verilog)?;
+    let own = ["--prefix", name, "--Mdir", ".", "waveform.vlt", "heddle_core.v"];
+    verilator(&[&VERILATOR_FLAGS.concat(), &own[..]].concat(), folder).map(drop)
+}
+
 struct Toolchain {
     version: String,
     include: PathBuf,
     out: PathBuf,
-    compiles: bool,
 }
 
 impl Toolchain {
+    /// Builds and links every core. Returns a header with their ports.
+    fn libraries(&self) -> Result<PathBuf> {
+        thread::scope(|scope| {
+            let cores = CORES.map(|(name, sizes)| scope.spawn(move || self.core(name, sizes)));
+            self.runtime()?;
+            cores.into_iter().try_for_each(|core| core.join().expect("a build thread panicked"))
+        })?;
+        println!("cargo::rustc-link-search=native={}", self.out.display());
+        for library in CORES.map(|(name, _)| name).iter().chain(&["verilated"]) {
+            println!("cargo::rustc-link-lib=static={library}");
+        }
+        let apple = env::var("CARGO_CFG_TARGET_VENDOR")? == "apple";
+        println!("cargo::rustc-link-lib={}", if apple { "c++" } else { "stdc++" });
+        Ok(self.out.join("full_core/full_core.h"))
+    }
+
+    /// Returns such a header, of the core that is quickest to make.
+    fn ports_alone(&self) -> Result<PathBuf> {
+        let verilog = heddle_hdl::verilog(Sizes::SMALL)?;
+        self.cached("ports", &verilog, |folder| verilate("ports", &verilog, folder))?;
+        Ok(self.out.join("ports/ports.h"))
+    }
+
     /// Runs `make` in a fresh folder, unless it has already succeeded there on the same `inputs`.
     fn cached(&self, name: &str, inputs: &str, make: impl Fn(&Path) -> Result<()>) -> Result<()> {
         let (folder, this_script) = (self.out.join(name), include_str!("verilate.rs"));
-        let stamp = format!("{}{}{this_script}{inputs}", self.version, self.compiles);
+        let stamp = format!("{}{this_script}{inputs}", self.version);
         if fs::read_to_string(folder.join("inputs")).is_ok_and(|last| last == stamp) {
             return Ok(());
         }
@@ -100,11 +112,8 @@ impl Toolchain {
     fn runtime(&self) -> Result<()> {
         self.cached("verilated", "", |_| {
             let sources = ["verilated.cpp", "verilated_threads.cpp", "verilated_vcd_c.cpp"];
-            if self.compiles {
-                let sources = sources.map(|source| self.include.join(source));
-                self.compiler(1).files(sources).try_compile("verilated")?;
-            }
-            Ok(())
+            let sources = sources.map(|source| self.include.join(source));
+            Ok(self.compiler(1).files(sources).try_compile("verilated")?)
         })
     }
 
@@ -116,11 +125,8 @@ impl Toolchain {
         #[cfg(feature = "coverage")]
         let verilog = heddle_coverage::instrument(&verilog);
         self.cached(name, &format!("{shim}{WAVEFORM_FILTER}{verilog}"), |folder| {
-            fs::write(folder.join("waveform.vlt"), WAVEFORM_FILTER)?;
-            fs::write(folder.join("heddle_core.v"), &verilog)?;
-            let own = ["--prefix", name, "--Mdir", ".", "waveform.vlt", "heddle_core.v"];
-            verilator(&[&VERILATOR_FLAGS.concat(), &own[..]].concat(), folder)?;
-            if self.compiles { self.compile(name, &shim, folder) } else { Ok(()) }
+            verilate(name, &verilog, folder)?;
+            self.compile(name, &shim, folder)
         })
     }
 
