@@ -15,6 +15,7 @@ pub mod monitor;
 pub mod observe;
 pub mod plan;
 pub mod rpc;
+mod serial;
 pub mod sharing;
 pub mod socket;
 pub mod telemetry;

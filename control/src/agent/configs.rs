@@ -4,6 +4,7 @@ use std::path::Path;
 
 use heddle_driver::config::{Config, ConfigError};
 
+use crate::serial;
 use crate::telemetry::Policy;
 
 /// A configuration for each card.
@@ -18,24 +19,19 @@ pub struct Configs {
 impl Configs {
     /// That of one card.
     pub fn of(&self, serial: &str) -> &Config {
-        let own = self.own.iter().find(|(card, _)| is_same_serial(card, serial));
+        let own = self.own.iter().find(|(card, _)| serial::is_same(card, serial));
         own.map_or(&self.common, |(_, config)| config)
     }
 
     /// The first serial number that is none of these.
     pub(super) fn stranger(&self, serials: &[String]) -> Option<String> {
-        let is_here = |card: &String| serials.iter().any(|it| is_same_serial(it, card));
+        let is_here = |card: &String| serials.iter().any(|it| serial::is_same(it, card));
         let (card, _) = self.own.iter().find(|(card, _)| !is_here(card))?;
         Some(format!(
             "no card here has the serial number {card:?}: they are {}",
             serials.join(", ")
         ))
     }
-}
-
-pub fn is_same_serial(one: &str, other: &str) -> bool {
-    let [one, other] = [one, other].map(|serial| serial.trim_start_matches(['0', 'x', 'X']));
-    one.eq_ignore_ascii_case(other)
 }
 
 impl TryFrom<&Policy> for Configs {

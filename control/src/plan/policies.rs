@@ -43,13 +43,13 @@ pub fn compile(
         policies.push(Policy { common, ..Policy::default() });
     }
     let mut routed = compiler.routed(document, topology)?;
-    for (number, (serial, card)) in topology.cards.iter().enumerate() {
+    for (number, card) in topology.cards.values().enumerate() {
         let own = match routed.remove(&number) {
             Some(own) => own,
             None if card.layers.is_empty() => continue,
-            None => compiler.shared(topology.layers_of_card(number), serial)?,
+            None => compiler.shared(topology.layers_of_card(number), &card.serial)?,
         };
-        policies[card.node].cards.push((serial.clone(), own));
+        policies[card.node].cards.push((card.serial.clone(), own));
     }
     policies.iter_mut().for_each(|policy| policy.cards.sort());
     compiler.check_relays()?;

@@ -6,6 +6,7 @@ use indexmap::map::Entry;
 
 use super::addresses::{Addresses, Home};
 use super::text::{CardText, Document, Lists, NodeText, RackText, prefix};
+use crate::serial;
 
 const MOST_NODES: usize = 200_000;
 /// The most entries that may give one rack, node or card a policy.
@@ -15,7 +16,7 @@ const MOST_LAYERS: usize = 16;
 pub struct Topology {
     pub racks: IndexMap<String, Rack>,
     pub nodes: IndexMap<String, Node>,
-    /// By serial number, in lower case.
+    /// By [plain](serial::plain) serial number.
     pub cards: IndexMap<String, Card>,
     pub addresses: Addresses,
 }
@@ -35,6 +36,8 @@ pub struct Node {
 
 #[derive(Clone, Debug)]
 pub struct Card {
+    /// As it is first written, in lower case.
+    pub serial: String,
     pub node: usize,
     pub layers: Vec<usize>,
 }
@@ -70,11 +73,11 @@ impl Topology {
     }
 
     pub fn serial(&self, card: usize) -> &str {
-        name_at(&self.cards, card)
+        &self.cards[card].serial
     }
 
     pub fn find_card(&self, serial: &str) -> Option<usize> {
-        self.cards.get_index_of(&serial.to_ascii_lowercase())
+        self.cards.get_index_of(&serial::plain(serial))
     }
 
     /// The layers of a node's policy, the widest first.
@@ -84,7 +87,7 @@ impl Topology {
     }
 
     pub fn layers_of_card(&self, card: usize) -> Vec<usize> {
-        let Card { node, layers } = &self.cards[card];
+        let Card { node, layers, .. } = &self.cards[card];
         [&self.layers_of_node(*node)[..], layers].concat()
     }
 
@@ -157,8 +160,8 @@ impl Topology {
         if let Some(nodes) = &text.node {
             let nodes = self.find_nodes(document, nodes)?;
             for (node, serial) in document.deal(&text.serial, &nodes, "nodes")? {
-                let new = Card { node, layers: Vec::new() };
-                let known = self.cards.entry(serial.to_ascii_lowercase()).or_insert(new).node;
+                let new = Card { serial: serial.to_ascii_lowercase(), node, layers: Vec::new() };
+                let known = self.cards.entry(serial::plain(&serial)).or_insert(new).node;
                 if known != node {
                     let cause = format!("card {serial} is in {} already", self.node_name(known));
                     return Err(Mistake::at(&text.serial, cause));

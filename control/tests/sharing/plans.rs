@@ -107,6 +107,7 @@ fn an_error_names_its_line_and_its_cause() {
         ("[[node]]\nname = []", "5:8: name at least one"),
         ("[[card]]\nserial = 0x10\nnode = 'n1'", "5:10: expected names in quotes"),
         ("[[card]]\nserial = 'a,a'\nnode = 'n[1-2]'", "5:10: card a is in n1 already"),
+        ("[[card]]\nserial = 'a,0x0A'\nnode = 'n[1-2]'", "5:10: card 0x0A is in n1 already"),
         ("[[link]]\nports = 'a:host'", "5:9: a:host: no `[[card]]` has this serial"),
         ("[[card]]\nserial = 'a'\nnode = 'n1'\n[[link]]\nports = 'a:host'", "8:9: a relay needs"),
     ];

@@ -12,11 +12,11 @@ use heddle_driver::{Error, Result};
 
 use super::Driven;
 use super::keeper::{Keeper, Surroundings};
-use crate::agent::configs::is_same_serial;
 use crate::agent::{Card, CardStatus, Configs, FlowRecord};
 use crate::lock;
 use crate::observe::QueueRow;
 use crate::rpc::Refusal;
+use crate::serial;
 use crate::telemetry::CardReport;
 
 pub type Job = Box<dyn FnOnce(&mut Driven) + Send>;
@@ -89,7 +89,7 @@ impl Station {
     /// Whether this is its serial number, its address or its RDMA device.
     pub fn answers_to(&self, name: &str) -> bool {
         let is_device = lock(&self.known).device.as_ref().is_some_and(|(device, _)| device == name);
-        is_device || is_same_serial(&self.name(), name) || is_called(&self.address, name)
+        is_device || serial::is_same(&self.name(), name) || is_called(&self.address, name)
     }
 
     /// Does `work` on the card's thread. It fails at once while the card is lost.
