@@ -1,5 +1,6 @@
 //! `heddle replay`.
 
+mod bench;
 mod captures;
 mod containers;
 mod errors;

@@ -95,6 +95,9 @@ fn the_small_core_keeps_line_rate_and_its_latencies_in_the_benchmark() {
     assert_eq!((results.lost_frames, results.missed_frames, results.worst_size), (0, 0, None));
     assert!((297.0..298.0).contains(&results.mpps_64b), "{results:?}");
     assert!(results.classify_ns <= 80.0 && results.forward_ns <= 160.0, "{results:?}");
+    // Rates of the host depend on it, so these are only their units.
+    assert!((0.001..297.0).contains(&results.model_mpps_64b), "{results:?}");
+    assert!((100.0..3e8).contains(&results.simulated_cycles_per_s), "{results:?}");
     // A frame is stored whole before it leaves: 9,216 bytes take 737 ns.
     assert!((730.0..745.0).contains(&(results.first_bit_ns - results.forward_ns)), "{results:?}");
 }
