@@ -157,6 +157,21 @@ fn a_command_that_cannot_be_read_is_a_fault() {
 }
 
 #[test]
+fn a_read_that_a_function_reset_cuts_short_answers_no_later_one() {
+    let paths = Command::ReadPaths { first: 0, count: 16 };
+    on_each_engine(|rig| {
+        let expected = rig.run(&[paths]);
+        for delay in (1000..1200).step_by(13) {
+            rig.post(&[Command::ReadPairs { first: 0, count: 16 }.encode()]);
+            rig.bench.advance(Duration::from_nanos(delay));
+            rig.restart();
+            assert_eq!(rig.run(&[paths]), expected);
+        }
+        assert_eq!(expected.len(), 16);
+    });
+}
+
+#[test]
 fn function_resets_at_any_moment_disturb_neither_traffic_nor_tables() {
     const EACH: u32 = 76;
     let packet = |psn| Roce::new(RC_SEND_ONLY).psn(Psn(psn)).payload(1024 * (psn as usize % 2));

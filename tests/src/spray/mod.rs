@@ -5,6 +5,7 @@ mod delivery;
 mod driver;
 mod failures;
 mod loss;
+mod overload;
 mod policy;
 mod rerouting;
 pub mod rig;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use heddle_abi::spray::life::{FIRST_BACKOFF, PROBES};
+use heddle_abi::spray::life::{FIRST_BACKOFF, MOST_BACKOFFS, PROBES};
 use heddle_abi::spray::{Kind, Phase};
 use heddle_abi::{Counter, Fate, PortId};
 use heddle_model::parse_headers;
@@ -158,6 +158,27 @@ fn later_probes_come_ever_more_rarely_and_only_with_traffic() {
         for (doublings, gap) in later.windows(2).map(|it| it[1] - it[0]).enumerate() {
             assert!(gap >= us(u64::from(FIRST_BACKOFF) << doublings), "{later:?}");
         }
+    });
+}
+
+#[test]
+fn the_wait_between_probes_stops_doubling_at_about_a_second() {
+    on_each_engine(Setup::BRISK, |rig| {
+        rig.unplug(1);
+        rig.send(0, [send(0, 1)]);
+        rig.finish();
+        let longest = us(u64::from(FIRST_BACKOFF) << MOST_BACKOFFS);
+        let mut probes_after = |rest: Duration| {
+            let before = probe_times(rig).len();
+            rig.run(rest);
+            rig.send(0, [send(0, 1)]);
+            rig.assert_delivered();
+            probe_times(rig).len() - before
+        };
+        for _ in 0..MOST_BACKOFFS + 3 {
+            assert_eq!(probes_after(longest * 11 / 10), 1);
+        }
+        assert_eq!(probes_after(longest * 9 / 10), 0);
     });
 }
 

@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 
+use heddle_abi::spray::life::CONTEST;
 use heddle_abi::spray::{PairKey, Phase, WAYS};
 use heddle_abi::{Counter, Sizes};
 use heddle_sim::bench::Engine;
@@ -67,6 +68,23 @@ fn a_newcomer_that_is_no_busier_passes_plain() {
         rig.assert_delivered();
         assert_eq!(sprayed_to(rig), before);
         assert_eq!(rig.count(0, Counter::TxSprayUnpaired), 4);
+    });
+}
+
+#[test]
+#[ignore = "slow: `make test` runs it"]
+fn a_contest_that_finds_a_free_place_evicts_nobody() {
+    on_each_engine(Setup::SMALL, |rig| {
+        let newcomer = fill(rig);
+        rig.send(0, vec![to_alias(newcomer); 20]);
+        rig.run(us(20));
+        rig.driver(0).drain(2 * Setup::SILENCE).unwrap();
+        rig.driver(0).undrain().unwrap();
+        rig.run(Setup::SILENCE);
+        rig.send(0, [to_alias(0)]);
+        rig.run(us(CONTEST.into()));
+        rig.assert_delivered();
+        assert_eq!(sprayed_to(rig), [address(1, 0)]);
     });
 }
 
