@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::anyhow;
 use heddle_abi::Serial;
 use heddle_driver::units::{self, format_duration, format_share};
-use heddle_sim::live::{CardSetup, Command, End, LiveError, Options, Rack, Setup, Status};
+use heddle_sim::live::{CardSetup, Command, End, LiveError, Options, Setup, Simulation, Status};
 
 use crate::engine::{DEFAULT_ENGINE, EngineName};
 use crate::output::{Failure, Output, note, table};
@@ -154,12 +154,12 @@ fn serve(arguments: Arguments) -> Result<Status, Failure> {
     // First, so that a signal during the start leaves no socket or half-made capture.
     let (signal, signalled) = mpsc::channel();
     signals::catch(move |_| _ = signal.send(()))?;
-    let rack = Rack::start(&setup, &options).map_err(failure)?;
-    let stop = rack.stopper();
+    let simulation = Simulation::start(&setup, &options).map_err(failure)?;
+    let stop = simulation.stopper();
     thread::spawn(move || signalled.recv().map(|()| stop()));
     let names = Vec::from_iter(setup.cards.keys().map(String::as_str)).join(", ");
     note(format_args!("running {names} until Ctrl-C"));
-    rack.run().map_err(failure)
+    simulation.run().map_err(failure)
 }
 
 fn only_card(One { pcie, host, fabric, config, serial }: One) -> Result<Setup, Failure> {

@@ -8,7 +8,7 @@ use heddle_control::rpc;
 
 use super::job::{Board, Job, Progress, SimulatedKernel};
 use super::{DemoError, layout};
-use crate::live::{Background, Command, Options, Rack, Setup, Status};
+use crate::live::{Background, Command, Options, Setup, Simulation, Status};
 
 /// It runs until it is dropped.
 pub struct Floor {
@@ -25,8 +25,9 @@ impl Floor {
         let options = Options { control: Some(control.clone()), ..Options::MODEL };
         let (nics, shared) = (setup.cards.len(), board.clone());
         // Only a capture can fail, and there is none.
-        let run =
-            move |rack: Rack| drop(rack.run_with(&mut Job::new(&layout::step(), nics, &shared)));
+        let run = move |cards: Simulation| {
+            drop(cards.run_with(&mut Job::new(&layout::step(), nics, &shared)))
+        };
         Ok(Self { control, board, _cards: Background::start(setup, options, run)? })
     }
 

@@ -1,9 +1,9 @@
-//! A rack in a thread of its own.
+//! A simulation in a thread of its own.
 
 use std::sync::mpsc;
 use std::thread::{self, JoinHandle};
 
-use super::{LiveError, Options, Rack, Setup};
+use super::{LiveError, Options, Setup, Simulation};
 
 /// It runs until it is dropped.
 pub(crate) struct Background {
@@ -12,18 +12,18 @@ pub(crate) struct Background {
 }
 
 impl Background {
-    /// Starts a rack, and hands it to `run`. Every socket listens when this returns.
+    /// Starts a simulation, and hands it to `run`. Every socket listens when this returns.
     pub fn start(
         setup: Setup,
         options: Options,
-        run: impl FnOnce(Rack) + Send + 'static,
+        run: impl FnOnce(Simulation) + Send + 'static,
     ) -> Result<Self, LiveError> {
         let (started, outcome) = mpsc::channel();
-        // A rack cannot move to another thread.
-        let thread = thread::spawn(move || match Rack::start(&setup, &options) {
-            Ok(rack) => {
-                let _ = started.send(Ok(rack.stopper()));
-                run(rack);
+        // A simulation cannot move to another thread.
+        let thread = thread::spawn(move || match Simulation::start(&setup, &options) {
+            Ok(simulation) => {
+                let _ = started.send(Ok(simulation.stopper()));
+                run(simulation);
             }
             Err(error) => drop(started.send(Err(error))),
         });

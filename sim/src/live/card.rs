@@ -1,4 +1,4 @@
-//! One card of a rack.
+//! One card of a simulation.
 
 use std::mem;
 use std::path::PathBuf;
@@ -56,18 +56,18 @@ impl Unpowered {
         setup: &Setup,
         card: usize,
         options: &Options,
-        rack: &Sender<Message>,
+        simulation: &Sender<Message>,
     ) -> Result<Self, LiveError> {
         let (name, own) = setup.cards.get_index(card).expect("the caller counts them");
         let config = own.config.as_deref().map(Config::load).transpose()?;
         let trace = options.trace.as_ref().map(|folder| folder.join(name));
         let bitstream =
             Bitstream { engine: options.engine, config, serial: setup.serial(card), trace };
-        let slot = Slot::new(own.pcie.as_deref(), card, rack.clone())?;
+        let slot = Slot::new(own.pcie.as_deref(), card, simulation.clone())?;
         let [host, fabric] = PortId::ALL.map(|port| {
             let file = format!("{name}-{}.pcap", format!("{port:?}").to_lowercase());
             let capture = options.capture.as_ref().map(|folder| folder.join(file));
-            Port::new(port, far_end(setup, Place { card, port }, rack)?, capture)
+            Port::new(port, far_end(setup, Place { card, port }, simulation)?, capture)
         });
         Ok(Self { name: name.clone(), ports: [host?, fabric?], slot, bitstream })
     }
@@ -181,11 +181,11 @@ impl Bitstream {
     }
 }
 
-fn far_end(setup: &Setup, place: Place, rack: &Sender<Message>) -> Result<Far, LiveError> {
+fn far_end(setup: &Setup, place: Place, simulation: &Sender<Message>) -> Result<Far, LiveError> {
     let Some((_, end)) = setup.ends().find(|&(at, _)| at == place) else { return Ok(Far::Nothing) };
     Ok(match end {
-        End::Socket(path) => Far::Plug(Plug::socket(path, rack.clone())?),
-        End::Tap(name) => Far::Plug(Plug::tap(name, rack.clone())?),
+        End::Socket(path) => Far::Plug(Plug::socket(path, simulation.clone())?),
+        End::Tap(name) => Far::Plug(Plug::tap(name, simulation.clone())?),
         End::Switch => Far::Switch,
         End::Nic => Far::Nic,
         End::Cable(_) => {

@@ -1,4 +1,4 @@
-//! What can be done to a rack while it runs.
+//! What can be done to a simulation while it runs.
 
 use std::time::Duration;
 
@@ -6,7 +6,7 @@ use heddle_control::rpc::{Call, Refusal};
 use heddle_driver::units::micros;
 use serde::{Deserialize, Serialize};
 
-use super::Rack;
+use super::Simulation;
 use super::card::Card;
 
 /// A request on the control socket. Each is answered with the [`Status`] after it.
@@ -32,7 +32,7 @@ pub enum Command {
     Hang { card: String },
 }
 
-/// The state of a rack.
+/// The state of a simulation.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Status {
     /// The virtual clock.
@@ -79,7 +79,7 @@ pub struct PathStatus {
     pub lost: u64,
 }
 
-impl Rack {
+impl Simulation {
     pub(super) fn obey(&mut self, call: Call<Command>) {
         let outcome = self.apply(&call.request);
         call.answer(outcome.map(|()| self.status()));

@@ -84,7 +84,7 @@ impl From<Call<Command>> for Message {
 }
 
 /// Cards, their cables and the switch between them.
-pub struct Rack {
+pub struct Simulation {
     cards: Vec<Card>,
     switch: Switch,
     now: Cycles,
@@ -93,7 +93,7 @@ pub struct Rack {
     _control: Option<(Server, SocketFile)>,
 }
 
-impl Rack {
+impl Simulation {
     /// Powers the cards up. Every socket listens when this returns.
     pub fn start(setup: &Setup, options: &Options) -> Result<Self, LiveError> {
         setup.check(options.control.as_deref())?;

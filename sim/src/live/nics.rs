@@ -1,4 +1,4 @@
-//! NICs that run in the rack's own thread, on its clock.
+//! NICs that run in the simulation's own thread, on its clock.
 
 use crate::bench::Cycles;
 
@@ -14,7 +14,7 @@ pub trait Nics {
     fn next_timer(&self) -> Cycles;
 }
 
-/// Those of a rack that has none.
+/// Those of a simulation that has none.
 pub(super) struct NoNics;
 
 impl Nics for NoNics {

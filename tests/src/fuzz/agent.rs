@@ -13,7 +13,7 @@ use heddle_control::host::{KernelQp, RdmaDevice};
 use heddle_control::sharing::SchedulerReport;
 use heddle_control::{doctor, rpc};
 use heddle_sim::bench::Engine;
-use heddle_sim::live::{CardSetup, End, Options, Rack, Setup};
+use heddle_sim::live::{CardSetup, End, Options, Setup, Simulation};
 use heddle_sim::traffic::lldp;
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -72,9 +72,9 @@ impl Node {
         let thread = thread::spawn(move || {
             let options =
                 Options { engine: Engine::Model, control: None, capture: None, trace: None };
-            let rack = Rack::start(&setup, &options).unwrap();
-            started.send(rack.stopper()).unwrap();
-            rack.run().unwrap();
+            let simulation = Simulation::start(&setup, &options).unwrap();
+            started.send(simulation.stopper()).unwrap();
+            simulation.run().unwrap();
         });
         let _card = Card(Box::new(stopper.recv().unwrap()), Some(thread));
         std::fs::write(&config, CONFIG).unwrap();

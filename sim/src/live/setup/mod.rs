@@ -1,5 +1,7 @@
 //! Which cards there are, and what their cables lead to.
 
+mod check;
+
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
@@ -7,15 +9,11 @@ use std::time::Duration;
 use heddle_abi::{PortId, Serial};
 use heddle_driver::{config, units};
 use indexmap::IndexMap;
-use rustc_hash::FxHashSet;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
 use super::LiveError;
 use super::port::Place;
-
-const MOST_CARDS: usize = 64;
-const MOST_PATHS: usize = 256;
 
 /// A set of cards.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -129,65 +127,6 @@ impl Setup {
             let ends = PortId::ALL.into_iter().zip([&setup.host, &setup.fabric]);
             ends.filter_map(move |(port, end)| Some((Place { card, port }, end.as_ref()?)))
         })
-    }
-
-    pub(super) fn check(&self, control: Option<&Path>) -> Result<(), LiveError> {
-        let refuse = |cause: String| Err(LiveError::Setup(cause));
-        let counts = [
-            ("cards", self.cards.len(), MOST_CARDS),
-            ("paths", self.switch.paths.len(), MOST_PATHS),
-        ];
-        for (what, count, most) in counts {
-            if !(1..=most).contains(&count) {
-                return refuse(format!("there are {count} {what}, but must be from 1 to {most}"));
-            }
-        }
-        // It becomes part of a file's name.
-        let is_plain = |letter: char| letter.is_alphanumeric() || "-_".contains(letter);
-        if let Some(name) = self.cards.keys().find(|it| it.is_empty() || !it.chars().all(is_plain))
-        {
-            return refuse(format!("{name:?} cannot name a card: use letters, digits, - and _"));
-        }
-        let mut serials = FxHashSet::default();
-        let mut all = (0..self.cards.len()).map(|card| self.serial(card));
-        if let Some(serial) = all.find(|&serial| !serials.insert(serial)) {
-            return refuse(format!("two cards have the serial number {serial}: give each its own"));
-        }
-        for (_, end) in self.ends() {
-            let uses = self.ends().filter(|&(_, other)| other == end).count();
-            match end {
-                End::Cable(name) if uses != 2 => {
-                    return refuse(format!("cable:{name} needs 2 ports, but has {uses}"));
-                }
-                End::Tap(_) if uses > 1 => {
-                    return refuse(format!("{uses} ports are on {end}: give each its own"));
-                }
-                _ => {}
-            }
-        }
-        let plugs = self.ends().filter_map(|(_, end)| match end {
-            End::Socket(path) => Some(path.as_path()),
-            _ => None,
-        });
-        let slots = self.cards.values().filter_map(|card| card.pcie.as_deref());
-        let mut sockets = FxHashSet::default();
-        for socket in plugs.chain(slots).chain(control) {
-            match std::path::absolute(socket)
-                .ok()
-                .filter(|path| !path.is_dir())
-                .map(|path| sockets.insert(path))
-            {
-                Some(true) => {}
-                Some(false) => {
-                    return refuse(format!(
-                        "two sockets are named {}: give each its own name",
-                        socket.display()
-                    ));
-                }
-                None => return refuse(format!("{socket:?} cannot name a socket")),
-            }
-        }
-        Ok(())
     }
 }
 
