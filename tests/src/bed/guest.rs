@@ -69,8 +69,9 @@ _ => "-machine q35,memory-backend=all -object memory-backend-memfd,id=all,size=5
             -serial chardev:console
             -chardev stdio,id=jobs -device virtio-serial -device virtserialport,chardev=jobs"#
         );
+        // On a busy host the timer can tick too late for the kernel's check, which then panics.
         let command_line = format!(
-            r#"console=ttyS0 quiet panic=-1 intel_iommu=on mitigations=off number={number} scripts="{SCRIPTS}" modules="{TOOLS}/kernel-root" programs="{}""#,
+            r#"console=ttyS0 quiet panic=-1 intel_iommu=on mitigations=off no_timer_check number={number} scripts="{SCRIPTS}" modules="{TOOLS}/kernel-root" programs="{}""#,
             programs().display()
         );
         let [qemu, kernel, initramfs] =
