@@ -47,9 +47,10 @@ pub struct Lane {
     windows: FxHashMap<GrantId, Window>,
     spare_windows: Vec<Window>,
     pair: QueuePair,
-    /// The first `posted` of these are, and the rest wait for room.
+    /// The first `posted` of these are, and the rest wait for their turn.
     jobs: VecDeque<(Request, Job)>,
     posted: usize,
+    is_soft_roce: bool,
     envelopes: usize,
     receives: VecDeque<Buffer>,
     /// Names this QP in completions, for good. It is even, and the id of a receive is one more.
@@ -84,6 +85,7 @@ impl Lane {
             pair: QueuePair::new(device, queue, [REQUESTS, RECEIVES], (random >> 40) as u32)?,
             jobs: VecDeque::new(),
             posted: 0,
+            is_soft_roce: device.hardware.is_none(),
             envelopes: 0,
             receives: VecDeque::new(),
             token,
@@ -200,8 +202,8 @@ impl Lane {
     }
 
     fn post(&mut self) -> Result<()> {
-        while let Some(&(request, _)) =
-            self.jobs.get(self.posted).filter(|_| self.posted < REQUESTS)
+        while let Some(&(request, _)) = self.jobs.get(self.posted)
+            && self.may_post(request)
         {
             // SAFETY: the lane holds an envelope's buffer and each window until then, and `open`
             // and `submit` ask the same of the other buffers' holders.
@@ -209,6 +211,19 @@ impl Lane {
             self.posted += 1;
         }
         Ok(())
+    }
+
+    /// When Soft-RoCE sends a request again, it also repeats any bind behind it. That fails, and
+    /// after a second timeout the QP completes nothing more. Its own wait for the requests ahead of
+    /// an invalidation can miss their end. So both wait here.
+    fn may_post(&self, request: Request) -> bool {
+        let Some(last) = self.posted.checked_sub(1) else { return true };
+        let must_wait = match (self.jobs[last].0, request) {
+            (Request::Bind(_), Request::Bind(_)) => false,
+            (_, Request::Bind(_) | Request::Invalidate(_)) => self.is_soft_roce,
+            _ => false,
+        };
+        self.posted < REQUESTS && !must_wait
     }
 
     fn expect(&mut self, buffer: Buffer) -> Result<()> {

@@ -24,12 +24,18 @@ pub fn cut(peer: Peer) {
     peer.meet_again();
 }
 
-/// Every path is cut. Whichever end gives up first, both can say why.
+/// Every path is cut, and new receives keep needing windows behind requests that are sent again.
+/// Whichever end gives up first, both can say why.
 pub fn unreachable(peer: Peer) {
     let channel =
-        peer.channel(ChannelOptions { qps: Some(1), timeout: Duration::from_millis(10), ..SLOW });
-    channel.receive(peer.buffer(&[0; 100]));
-    let Event::Received(_, Err(error)) = next(&channel) else { panic!("something arrived") };
+        peer.channel(ChannelOptions { qps: Some(1), timeout: Duration::from_millis(100), ..SLOW });
+    let event = (0..200).find_map(|_| {
+        channel.receive(peer.buffer(&[0; 2000]));
+        channel.wait(Duration::from_millis(50)).unwrap()
+    });
+    let Event::Received(_, Err(error)) = event.unwrap_or_else(|| next(&channel)) else {
+        panic!("something arrived")
+    };
     assert!(error.to_string().contains("5 QPs in a row have failed"), "{error}");
     peer.meet_again();
 }
