@@ -68,7 +68,7 @@ pub fn counter(bed: &Bed, name: &str) -> u64 {
     bed.guests.iter().map(|guest| read(guest).trim().parse::<u64>().unwrap()).sum()
 }
 
-/// Each guest has received just what the other sent, in the same order, and counts nothing out of
+/// Each guest has received just what the other sent, each QP's in order, and counts nothing out of
 /// sequence. On a busy host its timer can still fire, so some may have been sent twice.
 pub fn assert_undisturbed(bed: &Bed) {
     for name in ["out_of_seq_request", "rcvd_seq_err"] {
@@ -82,11 +82,16 @@ pub fn assert_undisturbed(bed: &Bed) {
             capture::fields(&bed.guests[guest - 1].capture, &filter, &names)
         };
         wait_for("every frame to have arrived", || {
-            let (sent, received) = (frames(sender, "=="), frames(3 - sender, "!="));
-            for (number, (sent, received)) in sent.iter().zip(&received).enumerate() {
-                assert_eq!(sent, received, "frame {number} of guest {sender}");
-            }
-            (!sent.is_empty() && sent.len() == received.len()).then_some(())
+            let (mut sent, mut received) = (frames(sender, "=="), frames(3 - sender, "!="));
+            (!sent.is_empty() && sent.len() == received.len()).then(|| {
+                // Unsprayed QPs take paths of their own, and may overtake each other.
+                for frames in [&mut sent, &mut received] {
+                    frames.sort_by_key(|frame| frame[0].clone());
+                }
+                for (sent, received) in sent.iter().zip(&received) {
+                    assert_eq!(sent, received, "from guest {sender}");
+                }
+            })
         });
     }
 }

@@ -101,7 +101,6 @@ fn a_drain_disturbs_no_transfer() {
     let mut bed = spraying_bed();
     let transfer = Transfer::rping(&bed, SERVER, 30);
     transfer.run_for(FRAMES_OF_A_ROUND);
-    assert!(bed.guests.iter().all(is_spraying));
     let drained = bed.guests[1].card::<CardStatus>("drain");
     assert!(drained.drained && drained.pairs.is_empty());
 
@@ -109,6 +108,6 @@ fn a_drain_disturbs_no_transfer() {
     transfer.succeed();
 
     assert_undisturbed(&bed);
-    assert!(!bed.guests.iter().any(is_spraying));
+    assert!(bed.guests.iter().all(|it| fabric_counter(it, "tx_sprayed") > 0 && !is_spraying(it)));
     bed.cards.stop();
 }
