@@ -161,8 +161,8 @@ fn a_read_that_a_function_reset_cuts_short_answers_no_later_one() {
     let paths = Command::ReadPaths { first: 0, count: 16 };
     on_each_engine(|rig| {
         let expected = rig.run(&[paths]);
-        for delay in (1000..1200).step_by(13) {
-            rig.post(&[Command::ReadPairs { first: 0, count: 16 }.encode()]);
+        for delay in (1000..3000).step_by(97) {
+            rig.post(&[Command::ReadPairs { first: 0, count: 16 }.encode(); 8]);
             rig.bench.advance(Duration::from_nanos(delay));
             rig.restart();
             assert_eq!(rig.run(&[paths]), expected);

@@ -66,7 +66,7 @@ fn ports_while_late(rig: &mut Rig, late: u8, frames: usize) -> BTreeSet<u16> {
 #[ignore = "slow: `make test` runs it"]
 fn a_stream_whose_every_path_is_late_comes_to_tolerate_it() {
     on_each_engine(Setup::BRISK, |rig| {
-        let [tried, kept] = [(u8::MAX, 2000), (128, 200)]
+        let [tried, kept] = [(u8::MAX, 5000), (128, 200)]
             .map(|(late, frames)| ports_while_late(rig, late, frames).len());
         assert!(tried > 3 * PATHS && kept <= PATHS, "{tried} ports, and then {kept}");
     });
