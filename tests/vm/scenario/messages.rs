@@ -10,12 +10,13 @@ use crate::peer::{Peer, SLOW, data, next};
 pub fn of_every_size(peer: Peer) {
     // Two cores, and this concurrency, make four QPs.
     let channel = peer.channel(ChannelOptions { qps: None, concurrency: 8, ..SLOW });
+    // These go first, as data does not wait for the last QP to come up.
+    peer.transfer(&channel, &[16; 300], |_| {});
     peer.transfer(
         &channel,
         &[400_000, 0, 1, 1021, 1022, 1024, 1025, 4096, 65_537, 7, 200_000, 2],
         |_| {},
     );
-    peer.transfer(&channel, &[16; 300], |_| {});
     let records = channel.records();
     assert_eq!(BTreeSet::from_iter(records.iter().map(|it| it.flow_label)).len(), 4);
     assert!(!peer.is_client || records.iter().all(|it| it.bytes > 0), "{records:?}");
