@@ -68,9 +68,18 @@ pub fn counter(bed: &Bed, name: &str) -> u64 {
     bed.guests.iter().map(|guest| read(guest).trim().parse::<u64>().unwrap()).sum()
 }
 
-/// Each guest has received just what the other sent, each QP's in order, and counts nothing out of
+/// Each guest has received just what the other sent, in the same order, and counts nothing out of
 /// sequence. On a busy host its timer can still fire, so some may have been sent twice.
 pub fn assert_undisturbed(bed: &Bed) {
+    assert_in_order(bed, |_| {});
+}
+
+/// The same, but QPs may overtake each other, as they do unsprayed on unequal paths.
+pub fn assert_each_qp_undisturbed(bed: &Bed) {
+    assert_in_order(bed, |frames| frames.sort_by_key(|fields| fields[0].clone()));
+}
+
+fn assert_in_order(bed: &Bed, arrange: fn(&mut [Vec<String>])) {
     for name in ["out_of_seq_request", "rcvd_seq_err"] {
         assert_eq!(counter(bed, name), 0, "{name}");
     }
@@ -84,10 +93,8 @@ pub fn assert_undisturbed(bed: &Bed) {
         wait_for("every frame to have arrived", || {
             let (mut sent, mut received) = (frames(sender, "=="), frames(3 - sender, "!="));
             (!sent.is_empty() && sent.len() == received.len()).then(|| {
-                // Unsprayed QPs take paths of their own, and may overtake each other.
-                for frames in [&mut sent, &mut received] {
-                    frames.sort_by_key(|frame| frame[0].clone());
-                }
+                arrange(&mut sent);
+                arrange(&mut received);
                 for (sent, received) in sent.iter().zip(&received) {
                     assert_eq!(sent, received, "from guest {sender}");
                 }

@@ -5,7 +5,7 @@ use heddle_control::agent::{CardCounters, CardStatus, Flows};
 use heddle_sim::live::Command;
 use heddle_tests::bed::{Bed, Folder, Guest, SPRAY, TWO_CARDS, UNEQUAL_PATHS, wait_for};
 
-use crate::rdma::{Transfer, assert_undisturbed, counter};
+use crate::rdma::{Transfer, assert_each_qp_undisturbed, assert_undisturbed, counter};
 
 const SERVER: &str = "10.0.0.2";
 /// Those of one round of rping, and some more.
@@ -107,7 +107,7 @@ fn a_drain_disturbs_no_transfer() {
     transfer.run_for(FRAMES_OF_A_ROUND);
     transfer.succeed();
 
-    assert_undisturbed(&bed);
+    assert_each_qp_undisturbed(&bed);
     assert!(bed.guests.iter().all(|it| fabric_counter(it, "tx_sprayed") > 0 && !is_spraying(it)));
     bed.cards.stop();
 }
